@@ -1,0 +1,1 @@
+"""Each public function beside its peers. `tools/benchmark.py` runs them and reports."""

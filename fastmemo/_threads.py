@@ -1,0 +1,146 @@
+"""Where work runs: fastmemo's thread pool, or an executor that the caller supplies."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from typing import Any, TypeVar
+
+import numba
+
+from fastmemo._arrays import as_count
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+MAX_THREADS = 1024
+
+_thread_count: int = min(numba.config.NUMBA_NUM_THREADS, MAX_THREADS)
+_pool: ThreadPoolExecutor
+
+
+def _new_pool() -> None:
+    """Make the pool, which starts threads only as needed. A forked child inherits none of them."""
+    global _pool
+    _pool = ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="fastmemo")
+
+
+_new_pool()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_new_pool)
+
+
+def get_num_threads() -> int:
+    """Return the most threads that one call uses: ``NUMBA_NUM_THREADS``, until it is set."""
+    return _thread_count
+
+
+def set_num_threads(count: int) -> None:
+    """Set the most threads that one call uses. Results are the same bits at any count."""
+    global _thread_count
+    _thread_count = as_count(count, "count", minimum=1, maximum=MAX_THREADS)
+
+
+def spans(length: int, size: int) -> list[slice]:
+    """Cut ``range(length)`` into the fewest nearly equal slices of at most ``size`` items."""
+    count = -(-length // size)
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
+
+
+def thread_map(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+    """Return ``[function(task) for task in tasks]``, computed on several threads.
+
+    The calling thread works too, so a single task never meets the pool and calls may nest.
+    Ctrl-C or an error takes effect once the tasks in hand are done: keep each one short.
+    """
+    helper_count = min(_thread_count, len(tasks)) - 1
+    if helper_count < 1:
+        return [function(task) for task in tasks]
+
+    results: list[Any] = [None] * len(tasks)
+    waiting = deque(enumerate(tasks))
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    index, task = waiting.popleft()
+                except IndexError:
+                    return
+                results[index] = function(task)
+        finally:
+            waiting.clear()
+
+    helpers: list[Future[None]] = []
+    try:
+        helpers.extend(_pool.submit(work) for _ in range(helper_count))
+        work()
+    finally:
+        # No helper may write to the caller's arrays after this function is left.
+        waiting.clear()
+        errors = [helper.exception() for helper in helpers if not helper.cancel()]
+    for error in filter(None, errors):
+        raise error
+    return results
+
+
+def as_executor(executor: Any) -> Executor | None:
+    """Check an ``executor=`` argument: None, a standard Executor, or a Dask Client."""
+    if executor is None or isinstance(executor, Executor):
+        return executor
+    if hasattr(executor, "get_executor"):
+        return executor.get_executor(pure=False)
+    raise TypeError(
+        "executor must be a concurrent.futures.Executor or a Dask Client, "
+        f"not {type(executor).__name__}"
+    )
+
+
+def executor_map(
+    function: Callable[[Task], Result],
+    tasks: Iterable[Task],
+    executor: Executor | None,
+    *,
+    ahead: int = 256,
+) -> Iterator[Result]:
+    """Yield ``function(task)`` in order, from ``executor`` or else from fastmemo's threads.
+
+    At most ``ahead`` tasks are in flight, which bounds memory. Closing the iterator cancels the
+    tasks that have not begun, and does not wait for the rest.
+    """
+    if executor is None:
+        executor, ahead = _pool, _thread_count
+    futures: deque[Future[Result]] = deque()
+
+    def oldest_result() -> Result:
+        # A wait without a timeout cannot be interrupted on Windows.
+        while not wait([futures[0]], timeout=0.2).done and not futures[0].cancelled():
+            pass
+        return futures.popleft().result()
+
+    try:
+        for task in tasks:
+            if len(futures) == ahead:
+                yield oldest_result()
+            futures.append(executor.submit(function, task))
+        while futures:
+            yield oldest_result()
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def progress_bar(progress: bool | None, total: float, unit: str, initial: float = 0) -> Any:
+    """Return a tqdm bar for a ``progress=`` argument. None shows it on a terminal, after 1 s."""
+    from tqdm import tqdm
+
+    return tqdm(
+        total=total,
+        initial=initial,
+        unit=unit,
+        unit_scale=total >= 10_000,
+        disable=None if progress is None else not progress,
+        delay=0 if progress else 1,
+        leave=False,
+    )

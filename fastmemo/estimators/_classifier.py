@@ -1,0 +1,1 @@
+"""A classifier that ships with its best threshold."""

@@ -1,0 +1,1 @@
+"""A polynomial as a scikit-learn regressor."""

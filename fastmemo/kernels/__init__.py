@@ -1,0 +1,1 @@
+"""Compiled loops on plain arrays. Nothing here validates its input or checks an index."""

@@ -1,0 +1,1 @@
+"""Pictures of `fastmemo.timeseries` results."""
