@@ -1,0 +1,219 @@
+"""The likelihood and the posterior of one series without missing values.
+
+A Kalman filter's variance waits for a division at every point. Here it is kept as a fraction
+instead: ``top / bottom`` is the predicted variance over the innovation variance, and both parts
+follow a linear recursion of positive terms. The division that remains holds nothing up, and
+``bottom`` is the product of the innovation variances, which gives the determinant with no
+logarithm per point.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastmemo._jit import kernel
+from fastmemo.kernels import simd
+from fastmemo.kernels.timeseries.decay import (
+    BLOCK,
+    LEAST_RENEWAL,
+    WIDTH,
+    Floats,
+    decay_and_renewal,
+    fill_decays,
+    sweep_block,
+)
+
+TRIALS = 4
+"""The mixes of signal and noise that `likelihood_terms` tries side by side."""
+
+# One step shrinks a fraction's parts by at most LEAST_RENEWAL, so they stay normal numbers.
+_RESCALE_BELOW = 2.0**-600
+_TABLE = 3 * BLOCK
+
+
+@kernel(inline=True)
+def _advance(top: Any, bottom: Any, decay: float, renewal: float, signal: Any, noise: Any) -> Any:
+    """Take the fraction past one observation and the gap before it."""
+    top = simd.multiply_add(bottom, renewal, noise * (decay * decay) * top)
+    return top, simd.multiply_add(signal, top, noise * bottom)
+
+
+@kernel(inline=True)
+def advance_one(
+    top: float, bottom: float, decay: float, renewal: float, signal: float, noise: float
+) -> tuple[float, float, float]:
+    """Advance one fraction, and return its value too.
+
+    That times ``signal`` is the gain, and times ``noise`` the variance after the observation.
+    """
+    top, bottom = _advance(top, bottom, decay, renewal, signal, noise)
+    weight = top / bottom
+    while bottom < _RESCALE_BELOW:  # LLVM would make `if` a select, which every step waits for.
+        top, bottom = top / _RESCALE_BELOW, bottom / _RESCALE_BELOW
+    return top, bottom, weight
+
+
+@kernel
+def likelihood_terms(
+    gaps: Floats,
+    y: Floats,
+    centre: float,
+    scale: float,
+    rate: float,
+    ratios: Floats,
+    terms: Floats,
+) -> None:
+    """Write the parts of the likelihood of ``z = (y - centre) / scale`` to ``terms[4, TRIALS]``.
+
+    With C the correlation matrix at each of the `TRIALS` ``ratios`` of noise to signal, they are
+    ``log det C``, ``z' C^-1 z``, ``z' C^-1 1`` and ``1' C^-1 1``.
+    """
+    decays, renewals = simd.stack_array(BLOCK, np.float64), simd.stack_array(BLOCK, np.float64)
+    ratio = simd.load(ratios, 0, TRIALS)
+    signal, noise = 1.0 / (1.0 + ratio), ratio / (1.0 + ratio)
+    zero = simd.splat(0.0, TRIALS)
+    top, bottom, exponent = zero, zero + 1.0, simd.splat(0, TRIALS)
+    z_mean, one_mean = zero, zero
+    zz_total, z_one_total, one_one_total = zero, zero, zero
+    unit = 1.0 / scale
+
+    for start in range(0, len(y), BLOCK):
+        fill_decays(gaps, start, rate, decays, renewals)
+        block = y[start : start + BLOCK]
+        zz, z_one, one_one = zero, zero, zero  # Summing by blocks keeps long sums accurate.
+        for i in range(len(block)):
+            decay, before = decays[i], bottom
+            top, bottom = _advance(top, bottom, decay, renewals[i], signal, noise)
+            inverse = 1.0 / bottom
+            gain, precision = signal * top * inverse, before * inverse
+
+            z_error = simd.multiply_add(z_mean, -decay, (block[i] - centre) * unit)
+            one_error = simd.multiply_add(one_mean, -decay, 1.0)
+            z_mean = simd.multiply_add(gain, z_error, z_mean * decay)
+            one_mean = simd.multiply_add(gain, one_error, one_mean * decay)
+            z_weighted = z_error * precision
+            zz = simd.multiply_add(z_weighted, z_error, zz)
+            z_one = simd.multiply_add(z_weighted, one_error, z_one)
+            one_one = simd.multiply_add(one_error * precision, one_error, one_one)
+
+            if simd.any_lane(bottom < _RESCALE_BELOW):
+                power = (simd.reinterpret(bottom, np.int64) >> 52) - 1023
+                factor = simd.reinterpret((1023 - power) << 52, np.float64)
+                top, bottom, exponent = top * factor, bottom * factor, exponent + power
+        zz_total, z_one_total = zz_total + zz, z_one_total + z_one
+        one_one_total = one_one_total + one_one
+
+    for trial in range(TRIALS):
+        terms[0, trial] = math.log(bottom[trial]) + exponent[trial] * math.log(2.0)
+    simd.store(terms, TRIALS, zz_total)
+    simd.store(terms, 2 * TRIALS, z_one_total)
+    simd.store(terms, 3 * TRIALS, one_one_total)
+
+
+@kernel
+def filter_series(
+    gaps: Floats,
+    y: Floats,
+    centre: float,
+    rate: float,
+    signal: float,
+    noise: float,
+    backward: bool,
+    beliefs: Floats,
+) -> None:
+    """Write to ``beliefs[point, 2]`` what each point and those before it say of the process there.
+
+    The process looks the same in reverse, so going ``backward`` takes the same steps.
+    """
+    decays, renewals = simd.stack_array(BLOCK, np.float64), simd.stack_array(BLOCK, np.float64)
+    top, bottom, mean = 0.0, 1.0, 0.0
+    for done in range(0, len(y), BLOCK):
+        start, size, first, step = sweep_block(done, len(y), backward)
+        fill_decays(gaps, start + backward, rate, decays, renewals)
+        for count in range(size):
+            i = np.uint64(first + step * count)
+            point, decay = np.uint64(start) + i, decays[i]
+            top, bottom, weight = advance_one(top, bottom, decay, renewals[i], signal, noise)
+            error = simd.multiply_add(mean, -decay, y[point] - centre)
+            mean = simd.multiply_add(signal * weight, error, mean * decay)
+            beliefs[point, 0], beliefs[point, 1] = mean, noise * weight
+
+
+@kernel(inline=True)
+def join(past_mean: Any, past_variance: Any, future_mean: Any, future_variance: Any) -> Any:
+    """Return the belief that the past and the future support together.
+
+    Their precisions add, less that of the prior, which both contain.
+    """
+    inverse = 1.0 / simd.multiply_add(past_variance, 1.0 - future_variance, future_variance)
+    past_weight, future_weight = future_variance * inverse, past_variance * inverse
+    return past_weight * past_mean + future_weight * future_mean, past_weight * past_variance
+
+
+@kernel(inline=True)
+def _count_up_to(t: Floats, time: float, count: int) -> int:
+    """Return how many of ``t`` are at most ``time``, given that ``count`` of them are."""
+    while count + 4 <= len(t):  # Comparing four at once leaves a branch that is easy to predict.
+        passed = simd.popcount(simd.lane_bits(simd.load(t, count, 4) <= time))
+        count += simd.reinterpret(passed, np.int64)
+        if passed < 4:
+            return count
+    while count < len(t) and t[count] <= time:
+        count += 1
+    return count
+
+
+@kernel(inline=True)
+def _note_neighbour(
+    table: Floats, i: int, t: Floats, beliefs: Floats, point: int, time: float
+) -> None:
+    """Copy a point's distance from ``time``, and its belief, to column ``i`` of a 3-row table."""
+    distance, mean, variance = np.inf, 0.0, 1.0
+    at = np.uint64(point)
+    if at < np.uint64(len(t)):
+        distance, mean, variance = abs(t[at] - time), beliefs[at, 0], beliefs[at, 1]
+    table[i], table[BLOCK + i], table[2 * BLOCK + i] = distance, mean, variance
+
+
+@kernel(inline=True)
+def _carry_over(table: Floats, i: int, rate: float) -> tuple[simd.Vector, simd.Vector]:
+    """Return the beliefs from column ``i`` of the table on, after each has crossed its distance."""
+    decay, renewal = decay_and_renewal(simd.load(table, i, WIDTH) * rate)
+    mean, variance = simd.load(table, BLOCK + i, WIDTH), simd.load(table, 2 * BLOCK + i, WIDTH)
+    return decay * mean, simd.multiply_add(decay * decay, variance, renewal)
+
+
+@kernel
+def interpolate(
+    t: Floats,
+    forward: Floats,
+    backward: Floats,
+    t_new: Floats,
+    passed: int,
+    centre: float,
+    rate: float,
+    variance: float,
+    means: Floats,
+    deviations: Floats,
+) -> None:
+    """Write the posterior at the sorted ``t_new``, from the beliefs of the two filters.
+
+    The first ``passed`` of ``t`` are known not to lie after ``t_new[0]``. ``deviations`` may be
+    empty.
+    """
+    past, future = simd.stack_array(_TABLE, np.float64), simd.stack_array(_TABLE, np.float64)
+    for start in range(0, len(t_new), BLOCK):
+        block = t_new[start : start + BLOCK]
+        for i in range(len(block)):
+            passed = _count_up_to(t, block[i], passed)
+            _note_neighbour(past, i, t, forward, passed - 1, block[i])
+            _note_neighbour(future, i, t, backward, passed, block[i])
+        for i in range(0, len(block), WIDTH):
+            past_mean, past_variance = _carry_over(past, i, rate)
+            future_mean, future_variance = _carry_over(future, i, rate)
+            future_variance = simd.maximum(future_variance, LEAST_RENEWAL)
+            mean, share = join(past_mean, past_variance, future_mean, future_variance)
+            simd.store_partial(means, start + i, len(means), mean + centre)
+            if len(deviations):
+                simd.store_partial(deviations, start + i, len(means), simd.sqrt(share * variance))
