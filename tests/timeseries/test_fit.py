@@ -1,0 +1,120 @@
+import dataclasses
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize
+
+from fastmemo.timeseries import OrnsteinUhlenbeck
+
+fit = OrnsteinUhlenbeck.fit
+TRUE = OrnsteinUhlenbeck(mean=5.0, variance=3.0, length_scale=8.0, noise_variance=0.6)
+NAMES = [field.name for field in dataclasses.fields(TRUE)]
+T = np.random.default_rng(0).exponential(size=400).cumsum()
+Y = TRUE.sample(T, rng=1)
+
+
+def polished(start, t, y, fixed=()):
+    """Return the likelihood that a general optimiser reaches from a process."""
+    free = [name for name in NAMES if name not in fixed]
+
+    def loss(x):
+        values = {n: v if n == "mean" else np.exp(v) for n, v in zip(free, x, strict=True)}
+        return -dataclasses.replace(start, **values).log_likelihood(t, y)
+
+    x = [start.mean if n == "mean" else np.log(getattr(start, n) + 1e-12) for n in free]
+    bounds = [(-50, 50)] * len(x)
+    return -minimize(loss, x, method="L-BFGS-B", bounds=bounds).fun if free else -loss([])
+
+
+@pytest.mark.parametrize(
+    "fixed", [names for size in range(5) for names in itertools.combinations(NAMES, size)], ids=str
+)
+def test_reaches_the_maximum_with_any_parameters_fixed(fixed):
+    given = {name: getattr(TRUE, name) for name in fixed}
+    found = fit(T, Y, **given)
+    assert {name: getattr(found, name) for name in fixed} == given
+    assert found.log_likelihood(T, Y) >= polished(TRUE, T, Y, fixed) - 1e-7
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_no_start_does_better_on_awkward_series(seed):
+    rng = np.random.default_rng(seed)
+    size = rng.choice([10, 60, 500])
+    t = [np.arange(size), rng.lognormal(0, 2.5, size).cumsum(), rng.integers(0, size, size)][
+        seed % 3
+    ]
+    slow = OrnsteinUhlenbeck(0, 1, np.exp(rng.uniform(0, 7)), rng.choice([1e-6, 0.1, 10]))
+    y = slow.sample(t, rng=rng) + seed % 2 * OrnsteinUhlenbeck().sample(t, rng=rng)
+    starts = [OrnsteinUhlenbeck(0, 1, length, 0.3) for length in (0.05, 1, 20, 400)]
+    assert fit(t, y).log_likelihood(t, y) >= max(polished(start, t, y) for start in starts) - 1e-5
+
+
+@pytest.mark.parametrize(
+    ("time_unit", "unit", "offset"), [(1e-100, 1e100, 0), (1e9, 1e-100, 0), (86400, 1e-3, 1e5)]
+)
+def test_units_do_not_matter(time_unit, unit, offset):
+    plain, found = fit(T, Y), fit((T + offset) * time_unit, Y * unit + offset)
+    in_plain_units = (
+        (found.mean - offset) / unit,
+        found.variance / unit**2,
+        found.length_scale / time_unit,
+        found.noise_variance / unit**2,
+    )
+    assert in_plain_units == pytest.approx(dataclasses.astuple(plain), rel=1e-4)
+
+
+@pytest.mark.parametrize("tick", ["ns", "s", "D"])
+def test_dates_give_a_time_span(tick):
+    steps, tick = np.rint(T * 10).astype(int), np.timedelta64(1, tick)
+    dates = pd.Series(np.datetime64("2020-01-01") + steps * tick)
+    assert fit(dates, Y).length_scale / tick == pytest.approx(fit(steps, Y).length_scale, rel=1e-4)
+    assert fit(dates, Y, length_scale=80 * tick).length_scale == 80 * tick
+
+
+def test_columns_are_independent_paths():
+    y = TRUE.sample(T, columns=3, rng=2)
+    y[::3, 0] = y[:, 1] = np.nan
+    assert fit(T, y).log_likelihood(T, y) >= polished(TRUE, T, y) - 1e-7
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_finds_a_faint_slow_signal(seed):
+    faint, t = OrnsteinUhlenbeck(0, 0.002, 5000, 1), np.arange(50_000)
+    y = faint.sample(t, rng=seed)
+    assert fit(t, y).log_likelihood(t, y) >= polished(faint, t, y) - 1e-5
+
+
+def test_a_smooth_series_has_exactly_no_noise():
+    assert fit(T, np.sin(T / 9)).noise_variance == 0
+
+
+@pytest.mark.parametrize("noise", [0.0, 1e-12, 1e3])
+def test_a_fixed_noise_may_be_of_any_size(noise):
+    start = dataclasses.replace(TRUE, noise_variance=noise)
+    best = polished(start, T, Y, ["noise_variance"])
+    assert fit(T, Y, noise_variance=noise).log_likelihood(T, Y) >= best - 1e-6
+
+
+def test_copied_rows_change_nothing():
+    assert fit(np.r_[T, T[:9]], np.r_[Y, Y[:9]]) == fit(T, Y)
+
+
+@pytest.mark.parametrize(
+    ("t", "y", "message"),
+    [
+        ([0, 1, 2], [0.1] * 3, "y is always 0.1"),
+        ([1, 1, 1], [1, 2, 3], "two different times"),
+        ([0, 1], [np.nan] * 2, "no known value"),
+        (T, Y * 1e-200, "rescale y"),
+    ],
+)
+def test_series_with_no_best_process(t, y, message):
+    with pytest.raises(ValueError, match=message):
+        fit(t, y)
+
+
+def test_an_unknown_parameter_is_named():
+    with pytest.raises(TypeError, match="lengthscale"):
+        fit(T, Y, lengthscale=1)
