@@ -1,0 +1,70 @@
+"""A classifier's scores, and thresholds for them. No conversion here makes or breaks a tie."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastmemo._arrays.numeric import Array, as_numeric, as_vector, read_only, split_mask
+
+
+def as_scores(value: Any, name: str) -> tuple[Array, np.dtype[Any]]:
+    """Return a vector without NaN, of at least 32 bits an entry, and the dtype it came in."""
+    given, mask = split_mask(value, name)
+    scores = as_vector(as_numeric(given if mask is None else value, name), name)
+    if scores.dtype.kind == "f" and len(scores):
+        _require_no_nan(scores, name)
+        if isinstance(value, (list, tuple)) and np.abs(scores).max() >= 2**53:
+            given = np.array(value, object)  # It may hold integers that NumPy has rounded.
+        if given.dtype.char in "Og" and len(set(given.flat)) > len(np.unique(scores)):
+            raise ValueError(
+                f"{name} holds distinct scores that no 64-bit type tells apart; pass their ranks"
+            )
+    dtype = np.dtype(np.float16) if given.dtype.char == "e" else scores.dtype
+    if scores.itemsize < 4:  # NumPy's vectorised sort starts at 32 bits.
+        scores = read_only(scores.astype(np.int32))
+    return scores, dtype
+
+
+def _require_no_nan(array: Array, name: str) -> None:
+    if math.isnan(array.min()):
+        raise ValueError(f"{name}[{np.isnan(array).argmax()}] is NaN or missing")
+
+
+def as_thresholds(value: Any, name: str, dtype: np.dtype[Any]) -> Array:
+    """Return a new vector of one or more thresholds for scores of ``dtype``.
+
+    Python's numbers take the precision of float scores, as they do in ``scores >= 0.7``.
+    """
+    thresholds = as_vector(np.atleast_1d(as_numeric(value, name)), name)
+    if not len(thresholds):
+        raise ValueError(f"{name} is empty")
+    _require_no_nan(thresholds, name)
+    items = value if isinstance(value, (list, tuple)) else [value]
+    if dtype.kind == "f" and {int, float}.issuperset(map(type, items)):
+        with np.errstate(over="ignore"):
+            return thresholds.astype(dtype)
+    return thresholds.copy()
+
+
+def reaches(scores: Array, threshold: Array) -> Array:
+    """Return the mask of the scores at or above a threshold, given as a vector of one."""
+    bound, reachable = _comparable(threshold, scores.dtype)
+    return scores >= bound if reachable[0] else np.zeros(len(scores), bool)
+
+
+def count_reaching(ascending: Array, thresholds: Array) -> Array:
+    """Return how many of the sorted scores are at or above each threshold."""
+    bounds, reachable = _comparable(thresholds, ascending.dtype)
+    return (len(ascending) - np.searchsorted(ascending, bounds)) * reachable
+
+
+def _comparable(thresholds: Array, dtype: np.dtype[Any]) -> tuple[Array, Array]:
+    """Return bounds that act like the thresholds, and whether a score could reach each."""
+    if dtype.kind == "f":
+        return thresholds, np.ones(len(thresholds), bool)
+    # NumPy would compare in float64, which rounds large integers.
+    lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
+    wanted = thresholds.tolist()
+    bounds = [math.ceil(min(max(threshold, lowest), highest)) for threshold in wanted]
+    return np.array(bounds, dtype), np.array([threshold <= highest for threshold in wanted])
