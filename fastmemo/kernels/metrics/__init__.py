@@ -1,0 +1,1 @@
+"""Counting, ranking and resampling for `fastmemo.metrics`."""

@@ -1,0 +1,136 @@
+"""scikit-learn's metrics of predicted labels."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+
+from fastmemo._arrays import Array, as_choice, as_numeric, read_only, require_memory
+from fastmemo._arrays.labels import as_labels
+from fastmemo.metrics._peer import as_flag, peer_takes_negative_weights
+from fastmemo.metrics._tables import Predictions, as_predictions, cross_tabulate
+
+_AXIS_SUMMED = {"true": 1, "pred": 0, "all": None}
+
+
+@peer_takes_negative_weights
+def confusion_matrix(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    labels: Any = None,
+    sample_weight: Any = None,
+    normalize: str | None = None,
+) -> Array:
+    """Count the samples of each true class (rows) by their predicted class (columns).
+
+    A drop-in for `sklearn.metrics.confusion_matrix`.
+
+    Parameters
+    ----------
+    y_true, y_pred : array_like of shape (n,)
+        Labels of any number of classes.
+    labels : array_like, optional
+        The classes to show, in order. By default all that occur, sorted.
+    sample_weight : array_like of shape (n,), optional
+    normalize : {"true", "pred", "all"}, optional
+        Divide by the sum of each row, of each column, or of the whole matrix.
+
+    Returns
+    -------
+    ndarray
+        int64, or float64 with float weights or ``normalize``.
+
+    Examples
+    --------
+    >>> confusion_matrix(["cat", "cat", "dog", "eel"], ["cat", "dog", "dog", "dog"])
+    array([[1, 1, 0],
+           [0, 1, 0],
+           [0, 1, 0]])
+    """
+    if normalize is not None:
+        as_choice(normalize, "normalize", _AXIS_SUMMED)
+    predictions = as_predictions(y_true, y_pred, sample_weight)
+    table = _table_of_used(predictions) if labels is None else _table_of(predictions, labels)
+    if normalize is not None:
+        sums = table.sum(axis=_AXIS_SUMMED[normalize], keepdims=True)
+        table = table / np.where(sums, sums, 1)
+    elif sample_weight is not None:
+        given = as_numeric(sample_weight, "sample_weight")
+        if given.dtype.kind != "f":
+            if table.max() >= 2**53:
+                raise ValueError("integer sample_weight must sum to less than 2**53; pass floats")
+            table = table.astype(np.int64)
+    if len(table) == 1:
+        warnings.warn(
+            "A single label was found in y_true and y_pred; pass labels= for the full matrix",
+            stacklevel=3,
+        )
+    return table
+
+
+def _table_of_used(predictions: Predictions) -> Array:
+    table = predictions.table()
+    if np.count_nonzero(table.diagonal()) == len(table):
+        return table
+    # A class whose samples all weigh nothing still has its row.
+    counts = table if predictions.weights is None else predictions.table(weighted=False)
+    used = counts.any(axis=0) | counts.any(axis=1)
+    return table if used.all() else table[np.ix_(used, used)]
+
+
+def _table_of(predictions: Predictions, labels: Any) -> Array:
+    """Return the table of the classes that ``labels`` lists."""
+    wanted = as_labels(labels, "labels")
+    size, classes = len(wanted.codes), predictions.classes
+    require_memory(8 * size**2, f"a table of {size:,} labels", "pass fewer")
+    # Classes that are not wanted go to one more row and column, which are then cut off.
+    place_of = {wanted.name_of(code): place for place, code in enumerate(wanted.codes)}
+    places = np.array([place_of.get(label, size) for label in classes], np.int32)
+    if len(classes) ** 2 <= len(predictions.true):
+        full = predictions.table()
+        table = np.zeros((size + 1, size + 1), full.dtype)
+        table[np.ix_(places, places)] = full
+    else:
+        rows, columns = (read_only(places.take(codes)) for codes in predictions[:2])
+        table = cross_tabulate(rows, columns, predictions.weights, (size + 1, size + 1))
+    if not table[:size].any() and places.take(predictions.true).min() == size:
+        raise ValueError("At least one label specified must be in y_true")
+    return table[:size, :size].copy()
+
+
+@peer_takes_negative_weights
+def balanced_accuracy_score(
+    y_true: Any, y_pred: Any, *, sample_weight: Any = None, adjusted: bool = False
+) -> float:
+    """Return the mean over the true classes of the share that is predicted rightly.
+
+    A drop-in for `sklearn.metrics.balanced_accuracy_score`.
+
+    Parameters
+    ----------
+    y_true, y_pred : array_like of shape (n,)
+        Labels of any number of classes.
+    sample_weight : array_like of shape (n,), optional
+    adjusted : bool
+        Rescale the result so that chance scores 0.
+
+    Examples
+    --------
+    >>> balanced_accuracy_score([0, 0, 1, 1, 2], [0, 1, 1, 1, 0])
+    0.5
+    """
+    adjusted = as_flag(adjusted, "adjusted")
+    predictions = as_predictions(y_true, y_pred, sample_weight)
+    outcomes = predictions.misses_and_hits()
+    recalls = [hits / (hits + misses) for misses, hits in outcomes if hits or misses]
+    if len(recalls) < len(outcomes):
+        absent = np.array([not any(outcome) for outcome in outcomes])
+        if absent.take(predictions.predicted).any():
+            warnings.warn("y_pred contains classes not in y_true", stacklevel=3)
+    score = math.fsum(recalls) / len(recalls)
+    if not adjusted:
+        return score
+    chance = 1 / len(recalls)
+    return float(np.float64(score - chance) / (1 - chance))

@@ -1,0 +1,73 @@
+"""The probability of correct classification."""
+
+from typing import Any
+
+from fastmemo._arrays import as_real
+from fastmemo._arrays.labels import describe_classes
+from fastmemo.metrics._samples import choose_positive, require_both_weighed
+from fastmemo.metrics._tables import as_predictions
+
+
+def as_alpha(alpha: Any) -> float:
+    """Check the weight of the positive class."""
+    return as_real(alpha, "alpha", low=0, high=1)
+
+
+def mix_rates(tpr: Any, tnr: Any, alpha: float) -> Any:
+    """Return the PCC of two rates, or of two arrays of them."""
+    return alpha * tpr + (1 - alpha) * tnr
+
+
+def pcc_score(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    alpha: float = 0.5,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+) -> float:
+    """Return the probability of correct classification, ``alpha * TPR + (1 - alpha) * TNR``.
+
+    It is the chance of a right answer for a sample that is positive with probability ``alpha``.
+    At 0.5 it is the balanced accuracy. It works with `sklearn.metrics.make_scorer`.
+
+    Parameters
+    ----------
+    y_true, y_pred : array_like of shape (n,)
+        True labels of exactly two classes, and predictions from among those two.
+    alpha : float
+        The weight of the positive class, from 0 to 1. It is no significance level.
+    pos_label : label, optional
+        The positive class. {0, 1}, {-1, 1} and booleans need none.
+    sample_weight : array_like of shape (n,), optional
+        Non-negative weights.
+
+    Raises
+    ------
+    ValueError
+        If ``y_true`` does not have two classes, or a label is missing.
+
+    Examples
+    --------
+    >>> pcc_score([0, 0, 0, 0, 1, 1], [0, 0, 0, 1, 1, 0])
+    0.625
+    >>> pcc_score(["ok", "ok", "fraud"], ["ok", "fraud", "fraud"], alpha=0.8, pos_label="fraud")
+    0.9
+    """
+    alpha = as_alpha(alpha)
+    predictions = as_predictions(y_true, y_pred, sample_weight)
+    counts, classes = predictions.table(weighted=False), predictions.classes
+    rows = {classes[row]: row for row, used in enumerate(counts.sum(axis=1).tolist()) if used}
+    positive = rows.pop(choose_positive(rows, pos_label))
+    (negative,) = rows.values()
+    if len(classes) > 2:
+        strays = set(counts.sum(axis=0).nonzero()[0].tolist()) - {positive, negative}
+        if strays:
+            found = describe_classes([classes[column] for column in strays])
+            raise ValueError(f"y_pred holds labels that y_true does not: {found}")
+
+    cell = (counts if predictions.weights is None else predictions.table()).item
+    tp, fn = cell(positive, positive), cell(positive, negative)
+    tn, fp = cell(negative, negative), cell(negative, positive)
+    require_both_weighed(tp + fn and tn + fp)
+    return mix_rates(tp / (tp + fn), tn / (tn + fp), alpha)

@@ -1,0 +1,89 @@
+"""Tables of true against predicted labels."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmemo._arrays import Array, read_only, require_memory, require_same_length
+from fastmemo._arrays.labels import as_labels, number_jointly
+from fastmemo._threads import spans, thread_map
+from fastmemo.kernels.metrics.tables import count_binary, tabulate, weigh_binary
+from fastmemo.metrics._samples import check_weights
+
+_SPAN = 2**19
+
+
+class Predictions(NamedTuple):
+    """True and predicted labels as indices into ``classes``, some of which may be unused."""
+
+    true: Array
+    predicted: Array
+    weights: Array | None
+    classes: list[Any]
+    binary_counts: Array | None
+    """The unweighted 2 x 2 table, if all the indices are 0 or 1."""
+
+    def table(self, *, weighted: bool = True) -> Array:
+        """Return the confusion matrix over ``classes``."""
+        weights = self.weights if weighted else None
+        if self.binary_counts is None:
+            size = len(self.classes)
+            return cross_tabulate(self.true, self.predicted, weights, (size, size))
+        if weights is None:
+            return self.binary_counts
+        sums = _over_spans(weigh_binary, self.true, self.predicted, weights)
+        return np.add.reduce(sums).reshape(2, 2)
+
+    def misses_and_hits(self) -> list[Any]:
+        """Return, for each class, the weight that is predicted wrongly and rightly."""
+        if self.binary_counts is not None:
+            (tn, fp), (fn, tp) = self.table().tolist()
+            return [(fp, tn), (fn, tp)]
+        hit = read_only((self.true == self.predicted).view(np.uint8))
+        return cross_tabulate(self.true, hit, self.weights, (len(self.classes), 2)).tolist()
+
+
+def as_predictions(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions:
+    """Check two vectors of labels and their weights."""
+    true, predicted = as_labels(y_true, "y_true"), as_labels(y_pred, "y_pred")
+    require_same_length(y_true=true.codes, y_pred=predicted.codes)
+    weights, _ = check_weights(sample_weight, len(true.codes))
+    if true.names is None and predicted.names is None:
+        counts = _binary_counts(true.codes, predicted.codes)
+        if counts is not None:
+            return Predictions(true.codes, predicted.codes, weights, [0, 1], counts)
+    rows, columns, classes = number_jointly(true, predicted)
+    counts = _binary_counts(rows, columns) if len(classes) == 2 else None
+    return Predictions(rows, columns, weights, classes, counts)
+
+
+def _over_spans(function: Callable[..., Any], *arrays: Array) -> list[Any]:
+    if len(arrays[0]) <= _SPAN:
+        return [function(*arrays)]
+    parts = spans(len(arrays[0]), _SPAN)
+    return thread_map(lambda span: function(*(array[span] for array in arrays)), parts)
+
+
+def _binary_counts(rows: Array, columns: Array) -> Array | None:
+    counts = _over_spans(count_binary, rows, columns)
+    if min(counts)[0] < 0:
+        return None
+    return np.array(counts[0] if len(counts) == 1 else np.add.reduce(counts)).reshape(2, 2)
+
+
+def cross_tabulate(
+    rows: Array, columns: Array, weights: Array | None, shape: tuple[int, int]
+) -> Array:
+    """Return the count or weight of each pair of indices, which must lie within ``shape``."""
+    cells = shape[0] * shape[1]
+    require_memory(8 * cells, f"a table of {shape[0]:,} classes", "are these really labels?")
+
+    def count(span: slice) -> Array:
+        table = np.zeros(shape, np.int64 if weights is None else np.float64)
+        tabulate(rows[span], columns[span], None if weights is None else weights[span], table)
+        return table
+
+    # Each span has a table of its own, which must stay small beside it.
+    first, *others = thread_map(count, spans(len(rows), max(_SPAN, 16 * cells)))
+    return sum(others, first)
