@@ -1,1 +1,274 @@
 """A classifier that ships with its best threshold."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import check_cv, cross_validate
+from sklearn.utils import _safe_indexing, assert_all_finite, get_tags, indexable
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
+
+from fastmemo._arrays import Array, as_choice, as_real, as_weights
+from fastmemo._arrays.labels import as_labels, as_pos_label, describe_classes
+from fastmemo.metrics import best_threshold
+
+__all__ = ["PCCThresholdClassifier"]
+
+_RESPONSE_METHODS = ("predict_proba", "decision_function")
+
+
+class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """A binary classifier that predicts at the threshold with the highest PCC.
+
+    The threshold is the exact optimum of the pooled out-of-fold scores. The estimator is then
+    fitted on all the data. Its probabilities remain at ``estimator_.predict_proba``.
+
+    Parameters
+    ----------
+    estimator : classifier
+        It must have ``predict_proba`` or ``decision_function``.
+    alpha : float
+        The weight of the positive class in ``PCC = alpha * TPR + (1 - alpha) * TNR``.
+    pos_label : label, optional
+        The positive class. By default it is ``classes_[1]``, as throughout scikit-learn.
+    cv : int, splitter, iterable of (train, test) indices, or "prefit"
+        A number means stratified folds. With "prefit", ``estimator`` is already trained and stays
+        as it is, so `fit` should get samples that it has not seen.
+    response_method : {"auto", "predict_proba", "decision_function"}
+        Where scores come from. "auto" takes the first of the two that the estimator has.
+    n_jobs : int, optional
+        How many folds to fit at once.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted estimator.
+    best_threshold_ : float
+        Samples whose score for ``pos_label_`` reaches it are predicted positive.
+    best_score_ : float
+        Its PCC on the scores that chose it, which flatters it.
+    classes_ : ndarray of shape (2,)
+    pos_label_ : label
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = [[x] for x in range(40)], [0] * 34 + [1] * 6
+    >>> model = PCCThresholdClassifier(LogisticRegression(), cv=3).fit(X, y)
+    >>> model.predict([[5], [38]])
+    array([0, 1])
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        alpha: float = 0.5,
+        pos_label: Any = None,
+        cv: Any = 5,
+        response_method: str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.alpha = alpha
+        self.pos_label = pos_label
+        self.cv = cv
+        self.response_method = response_method
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Fit the estimator, unless it is prefit, and choose the threshold.
+
+        ``sample_weight`` weighs both. Of ``params``, ``groups`` goes to the splitter and the rest
+        to the estimator's ``fit``, unless scikit-learn's metadata routing is on and decides.
+        """
+        as_real(self.alpha, "alpha", low=0, high=1)
+        as_choice(self.response_method, "response_method", ("auto", *_RESPONSE_METHODS))
+        self._response(self.estimator)
+        y = _as_binary_target(y)
+        X, y = indexable(X, y)
+        weights = None
+        if sample_weight is not None:
+            weights = as_weights(sample_weight, "sample_weight", len(y))
+
+        prefit = isinstance(self.cv, str) and as_choice(self.cv, "cv", ["prefit"])
+        self._set_classes(self._prefit_classes(y) if prefit else np.unique(y))
+        if prefit:
+            if params:
+                raise TypeError(f"cv='prefit' fits nothing, so it cannot use {', '.join(params)}")
+            estimator, rows, scores = self.estimator, slice(None), self._scores(self.estimator, X)
+        else:
+            estimator, rows, scores = self._fit_folds(X, y, weights, params)
+
+        best = best_threshold(
+            y[rows] == self.pos_label_,
+            scores,
+            alpha=self.alpha,
+            sample_weight=None if weights is None else weights[rows],
+        )
+        self.estimator_ = estimator
+        self.best_threshold_, self.best_score_ = best.threshold, best.pcc
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Predict ``pos_label_`` where its score reaches the threshold."""
+        is_second = self.decision_function(X) > 0
+        return self.classes_[is_second.astype(np.intp)]
+
+    def decision_function(self, X: Any) -> Array:
+        """Return each score's distance from the threshold, above 0 where ``classes_[1]`` wins."""
+        check_is_fitted(self, "estimator_")
+        scores = self._scores(self.estimator_, X)
+        if np.isnan(scores).any():
+            raise ValueError(f"the estimator scores sample {np.isnan(scores).argmax()} as NaN")
+        with np.errstate(invalid="ignore"):
+            distance = np.abs(scores.astype(np.float64) - self.best_threshold_)
+        # A score on the threshold is positive, so its distance must have a sign too.
+        distance = np.fmax(distance, np.finfo(np.float64).tiny)
+        is_second = (scores >= self.best_threshold_) == (self.pos_label_ == self.classes_[1])
+        return np.where(is_second, distance, -distance)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features that the estimator was fitted on."""
+        return self.estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of those features, if they had any."""
+        return self.estimator_.feature_names_in_
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Say where the metadata of `fit` goes."""
+        return (
+            MetadataRouter(owner=self)
+            .add_self_request(self)
+            .add(
+                estimator=self.estimator,
+                method_mapping=MethodMapping().add(caller="fit", callee="fit"),
+            )
+            .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
+
+    def _prefit_classes(self, y: Array) -> Array:
+        try:
+            check_is_fitted(self.estimator)
+        except NotFittedError:
+            raise NotFittedError(
+                "cv='prefit' needs a fitted estimator; wrap it in sklearn.frozen.FrozenEstimator "
+                "to keep it fitted through clone and GridSearchCV"
+            ) from None
+        return _require_classes(self.estimator, np.unique(y), "the prefit estimator")
+
+    def _set_classes(self, classes: Array) -> None:
+        names = classes.tolist()
+        pos_label = names[1] if self.pos_label is None else as_pos_label(self.pos_label, names)
+        if pos_label not in names:
+            raise ValueError(
+                f"pos_label={pos_label!r} is not in y, which holds {describe_classes(names)}"
+            )
+        self.classes_, self.pos_label_ = classes, pos_label
+
+    def _fit_folds(
+        self, X: Any, y: Array, weights: Array | None, params: dict[str, Any]
+    ) -> tuple[Any, Any, Array]:
+        """Return the estimator fitted on all rows, the rows held out, and their scores."""
+        fit_params, split_params = self._route(weights, params)
+        estimator = clone(self.estimator).fit(X, y, **fit_params)
+        folds = cross_validate(
+            self.estimator,
+            X,
+            y,
+            cv=list(check_cv(self.cv, y, classifier=True).split(X, y, **split_params)),
+            scoring=_no_score,
+            params=fit_params,
+            n_jobs=self.n_jobs,
+            return_estimator=True,
+            return_indices=True,
+            error_score="raise",
+        )
+        trains, tests = folds["indices"]["train"], folds["indices"]["test"]
+        scores = []
+        for fitted, train, test in zip(folds["estimator"], trains, tests, strict=True):
+            _require_classes(fitted, self.classes_, "the estimator of one fold")
+            held_out = _safe_indexing(X, test)
+            if get_tags(fitted).input_tags.pairwise:
+                held_out = _safe_indexing(held_out, train, axis=1)
+            scores.append(self._scores(fitted, held_out))
+        rows = np.arange(len(y))
+        return estimator, np.concatenate([rows[test] for test in tests]), np.concatenate(scores)
+
+    def _route(self, weights: Array | None, params: dict[str, Any]) -> tuple[Any, Any]:
+        """Return the keywords for the estimator's ``fit``, and for the splitter's ``split``."""
+        weighted = {} if weights is None else {"sample_weight": weights}
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", **weighted, **params)
+            return dict(routed["estimator"]["fit"]), routed["splitter"]["split"]
+        split_params = {"groups": params.pop("groups")} if "groups" in params else {}
+        if has_fit_parameter(self.estimator, "sample_weight"):
+            return params | weighted, split_params
+        if weighted and not any(name.endswith("__sample_weight") for name in params):
+            warnings.warn(
+                f"{type(self.estimator).__name__}.fit takes no sample_weight, so the weights only "
+                "choose the threshold; for a Pipeline, pass <step>__sample_weight as well",
+                stacklevel=4,
+            )
+        return params, split_params
+
+    def _response(self, estimator: Any) -> str:
+        names = _RESPONSE_METHODS if self.response_method == "auto" else [self.response_method]
+        for name in names:
+            if hasattr(estimator, name):
+                return name
+        raise TypeError(f"estimator must have {' or '.join(names)}, but is {estimator!r}")
+
+    def _scores(self, estimator: Any, X: Any) -> Array:
+        """Return scores that rise with the evidence for the positive class."""
+        response = self._response(estimator)
+        scores = np.asarray(getattr(estimator, response)(X))
+        column = list(estimator.classes_).index(self.pos_label_)
+        if response == "predict_proba":
+            return scores[:, column]
+        return scores.ravel() if column else -scores.ravel()
+
+
+def _as_binary_target(y: Any) -> Array:
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    y = column_or_1d(y, warn=True)
+    if y.dtype.kind == "O":
+        as_labels(y, "y")  # This names a missing label, which scikit-learn would fail to sort.
+    assert_all_finite(y, input_name="y")
+    kind = type_of_target(y, input_name="y", raise_unknown=True)
+    if kind != "binary":
+        raise ValueError(f"Only binary classification is supported, but y is {kind}")
+    if len(as_labels(y, "y").binary_masks() or ()) < 2:
+        raise ValueError("y has only one class, and PCC needs two")
+    return y
+
+
+def _require_classes(estimator: Any, classes: Array, who: str) -> Array:
+    """Return the classes that an estimator was trained on, which must be ``classes``."""
+    known = np.asarray(estimator.classes_)
+    if set(known.tolist()) != set(classes.tolist()):
+        raise ValueError(
+            f"{who} was trained on {describe_classes(known.tolist())}, "
+            f"but y holds {describe_classes(classes.tolist())}"
+        )
+    return known
+
+
+def _no_score(estimator: Any, X: Any, y: Any) -> float:
+    """Stand in for the scorer that `cross_validate` insists on: only its fits are wanted."""
+    return 0.0

@@ -1,0 +1,44 @@
+"""The picture of a sweep."""
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+
+from fastmemo import plot
+from fastmemo.metrics import best_threshold, confusion_sweep
+from tests.metrics.strategies import normal_samples
+
+
+def lines(ax):
+    ax.figure.canvas.draw()
+    return {line.get_label().split()[0]: line for line in ax.lines}
+
+
+def test_rates_and_the_optimum_are_drawn():
+    labels, scores, _ = normal_samples(50)
+    sweep, best = confusion_sweep(labels, scores), best_threshold(labels, scores, alpha=0.7)
+    ax = pyplot.subplots()[1]
+    assert plot.threshold_sweep(sweep, alpha=0.7, ax=ax) is ax
+    drawn = lines(ax)
+    for name, rate in {"PCC": sweep.pcc(0.7), "TPR": sweep.tpr, "TNR": sweep.tnr}.items():
+        np.testing.assert_array_equal(drawn[name].get_data(), [np.sort(scores), rate[:0:-1]])
+    assert drawn["Best"].get_xydata().tolist() == [[best.threshold, best.pcc]]
+
+
+def test_given_thresholds_are_put_in_order():
+    sweep = confusion_sweep([0, 1], [0.2, 0.8], thresholds=[0.9, 0.1, 0.5])
+    drawn = lines(plot.threshold_sweep(sweep))
+    assert drawn["PCC"].get_xydata().tolist() == [[0.1, 0.5], [0.5, 1], [0.9, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("scores", "pcc"), [([-np.inf, -1], 1), ([2, 1], 0.5), ([np.inf] * 2, 0.5)]
+)
+def test_an_optimum_off_the_axis_is_a_level_line(scores, pcc):
+    drawn = lines(plot.threshold_sweep(confusion_sweep([0, 1], scores)))
+    assert list(drawn["Best"].get_ydata()) == [pcc, pcc]
+
+
+def test_only_a_sweep_is_drawn():
+    with pytest.raises(TypeError, match="confusion_sweep"):
+        plot.threshold_sweep([0, 1])
