@@ -1,9 +1,10 @@
 """Where work runs: fastmemo's thread pool, or an executor that the caller supplies."""
 
+import contextlib
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
@@ -103,7 +104,7 @@ def executor_map(
     executor: Executor | None,
     *,
     ahead: int = 256,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield ``function(task)`` in order, from ``executor`` or else from fastmemo's threads.
 
     At most ``ahead`` tasks are in flight, which bounds memory. Closing the iterator cancels the
@@ -131,8 +132,21 @@ def executor_map(
             future.cancel()
 
 
+class _NoBar(contextlib.AbstractContextManager["_NoBar"]):
+    """Stands in for a hidden bar, since importing and building one costs more than a small call."""
+
+    def update(self, count: float = 1) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+
 def progress_bar(progress: bool | None, total: float, unit: str, initial: float = 0) -> Any:
-    """Return a tqdm bar for a ``progress=`` argument. None shows it on a terminal, after 1 s."""
+    """Return a bar for a ``progress=`` argument. None shows it on a terminal, after a second."""
+    on_terminal = sys.stderr is not None and sys.stderr.isatty()
+    if not (on_terminal if progress is None else progress):
+        return _NoBar()
     from tqdm import tqdm
 
     return tqdm(
@@ -140,7 +154,6 @@ def progress_bar(progress: bool | None, total: float, unit: str, initial: float 
         initial=initial,
         unit=unit,
         unit_scale=total >= 10_000,
-        disable=None if progress is None else not progress,
         delay=0 if progress else 1,
         leave=False,
     )

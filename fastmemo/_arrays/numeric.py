@@ -22,7 +22,8 @@ def split_mask(value: Any, name: str) -> tuple[Array, Array | None]:
         # No masked array exists until numpy.ma, which is slow to import, has been imported.
         if "numpy.ma" in sys.modules and _holds_mask(value):
             masked = np.ma.asarray(value)
-            return np.asarray(masked.data), masked.mask if masked.mask.any() else None
+            mask = np.asarray(masked.mask)
+            return np.asarray(masked.data), mask if mask.any() else None
         return np.asarray(value), None
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array: {error}") from None

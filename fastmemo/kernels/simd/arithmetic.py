@@ -190,7 +190,10 @@ def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         choices = [broadcast(context, builder, values[i], signature.args[i], kind) for i in (1, 2)]
-        return builder.select(values[0], *choices)
+        choice = builder.select(values[0], *choices)
+        # Without this, LLVM may turn a choice between scalars back into a branch.
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
 
     return kind(mask, a, b), generate
 
