@@ -34,7 +34,7 @@ def may_import(importer, dotted):
         return True
     if importer == "kernels":
         return part in ("kernels", "_jit")
-    if importer in ADAPTERS or importer == "__init__":
+    if importer in ADAPTERS or importer in ("__init__", "__main__"):
         return part not in ("kernels", "reference")
     return part not in {"reference", *ADAPTERS}
 

@@ -1,0 +1,82 @@
+"""The command line's grammar. What the values mean is checked by `fastmemo.icg`."""
+
+import argparse
+import math
+import re
+from decimal import Decimal
+from typing import NoReturn
+
+from fastmemo import __version__
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"fastmemo: error: {message} (see '{self.prog} --help')\n")
+
+
+def number(text: str) -> int | float:
+    """Read a number. A whole one stays exact, however it is written."""
+    rounded = float(text)
+    return int(Decimal(text)) if math.isfinite(rounded) and rounded.is_integer() else rounded
+
+
+def lattice(text: str) -> list[int]:
+    return [int(digit) for digit in text]
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="fastmemo", description="Simulate the Ising-Conway lattice game.")
+    parser.add_argument("--version", action="version", version=f"fastmemo {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    simulate = commands.add_parser("simulate", help="start a run, or go on with the same one")
+    # argparse would take "-1e-3" for an option.
+    simulate._negative_number_matcher = re.compile(r"-\.?\d")
+    add = simulate.add_argument_group("the game").add_argument
+    add("--sites", type=number, required=True, help="the length of the lattice")
+    add("--particles", type=number, required=True, help="how many sites are occupied")
+    add("--walls", default="reflecting", help="reflecting (default) or sticky")
+    add("--moves", type=number, default=1, help="moves in a step (default 1)")
+    add("--beta", type=float, default=0.0, help="inverse temperature; positive repels (default 0)")
+    add("--dynamics", default="metropolis", help="metropolis (default) or glauber")
+    add("--start", type=lattice, metavar="0110", help="the first lattice (default: a corner)")
+    add = simulate.add_argument_group("the run").add_argument
+    add("--steps", type=number, required=True, help="steps for each replica, such as 1e9")
+    add("--replicas", type=number, default=1, help="independent replicas (default 1)")
+    add("--first-replica", type=number, default=0, metavar="K", help="for job arrays (default 0)")
+    add("--seed", type=number, help="default: the run file's, or a new one")
+    add(
+        "--observe",
+        nargs="*",
+        default=["width"],
+        metavar="NAME",
+        help="any of width (default), energy, lattice, density; none keeps only the mean width",
+    )
+    add("--out", dest="file", metavar="RUN.npz", help="the run file, saved as the run goes")
+
+    resume = commands.add_parser("resume", help="finish or extend a saved run")
+    resume.add_argument("file", metavar="RUN.npz")
+    resume.add_argument("--steps", type=number, help="a new total, counted from step 0")
+
+    show = commands.add_parser("show", help="summarise a run, or the merged runs of a job array")
+    show.add_argument("files", nargs="+", metavar="RUN.npz")
+
+    for command in (simulate, resume):
+        _add_playing_options(command)
+    for command in (simulate, resume, show):
+        add = command.add_argument_group("output").add_argument
+        add("--plot", metavar="FILE.png", help="draw the width, and the lattice or density if kept")
+        add("--csv", metavar="FILE.csv", help="write the mean width and entropy at each time")
+    return parser
+
+
+def _add_playing_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("when to record").add_mutually_exclusive_group().add_argument
+    add("--every", type=number, metavar="STEPS", help="at this stride (default: ~1,000 records)")
+    add("--times", type=number, nargs="+", metavar="STEP", help="at these steps")
+    add("--log-times", type=number, metavar="COUNT", help="at so many log-spaced steps")
+    add = command.add_argument_group("how to run").add_argument
+    add("--checkpoint-every", type=float, default=30.0, metavar="SECONDS", help="default 30")
+    add("--threads", type=number, help="default: one for each core")
+    add("--scheduler", metavar="ADDRESS", help="play on the Dask cluster at this address")
+    add("--progress", action=argparse.BooleanOptionalAction, help="default: on a terminal")

@@ -1,0 +1,103 @@
+"""The exact distribution of the width, once a game has forgotten its start."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from fastmemo._arrays import Array, require_memory
+from fastmemo._threads import spans, thread_map
+from fastmemo.icg._game import Game, as_game
+
+MAX_TERMS = 10**10
+
+_TERMS_PER_TASK = 2**17
+_COLDEST = 1e4  # Past this, float64 sees the ground states and nothing else.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Equilibrium:
+    """Each possible width, its probability, and their mean."""
+
+    widths: Array
+    probability: Array
+    mean_width: float
+
+    def __repr__(self) -> str:
+        return (
+            f"<Equilibrium: widths {self.widths[0]} to {self.widths[-1]}, "
+            f"mean {self.mean_width:.6g}>"
+        )
+
+
+def equilibrium(game: Game) -> Equilibrium:
+    """Return the Boltzmann distribution of the width, which both dynamics settle into.
+
+    A lattice of width k fits in ``M - k`` places, and has ``h = k + 1 - N`` empty sites in the
+    ``N - 1`` gaps between its particles. If j of those gaps are open, its energy is ``N - 1 - j``,
+    and there are ``C(N - 1, j) C(h - 1, j - 1)`` such lattices. At ``beta = 0`` the sum over j
+    gives ``P(k) = (M - k) C(k - 1, N - 2) / C(M, N)``.
+
+    Raises
+    ------
+    ValueError
+        With sticky walls, where the game ends in a state that depends on its start.
+
+    Examples
+    --------
+    >>> equilibrium(Game(sites=5, particles=3)).probability
+    array([0.3, 0.4, 0.3])
+    """
+    if as_game(game).walls != "reflecting":
+        raise ValueError("game must have reflecting walls: with sticky ones it has no equilibrium")
+    if game.particles == 1:
+        return Equilibrium(np.zeros(1, np.int64), np.ones(1), 0.0)
+    if (terms := equilibrium_terms(game)) > MAX_TERMS:
+        raise ValueError(
+            f"game is too large: with temperature its equilibrium is a sum of {terms:.2g} terms, "
+            f"and the limit is {MAX_TERMS:.0e}"
+        )
+    arrays = 5 * 8 * (game.sites if game.beta else terms)
+    require_memory(arrays, "the equilibrium of game", "use fewer sites")
+
+    widths = np.arange(game.particles - 1, game.sites, dtype=np.int64)
+    log_weights = _thermal_log_weights(game) if game.beta else _log_counts(game, widths)
+    probability = softmax(log_weights + np.log(game.sites - widths))
+    return Equilibrium(widths, probability, float((probability * widths).sum()))
+
+
+def equilibrium_terms(game: Game) -> int:
+    """Return how many terms `equilibrium` adds up."""
+    holes = game.sites - game.particles
+    return (holes + 1) * (max(min(game.particles - 1, holes), 1) if game.beta else 1)
+
+
+def _log_counts(game: Game, widths: Array) -> Array:
+    """Return ``log C(k - 1, N - 2)`` relative to the widest k, near which the weight lies."""
+    log_ratios = np.log1p((2 - game.particles) / widths[:-1])
+    return np.append(np.cumsum(log_ratios[::-1])[::-1], 0.0)
+
+
+def _thermal_log_weights(game: Game) -> Array:
+    """Return the log of the Boltzmann weight of all lattices with h holes inside, for each h."""
+    from scipy.special import gammaln
+
+    gaps, holes = game.particles - 1, game.sites - game.particles
+    beta = max(-_COLDEST, min(game.beta, _COLDEST))
+    opened = np.arange(1, min(gaps, holes) + 1)
+    # Energies count from the ground state, so that a large beta does not swamp the counts.
+    ground = len(opened) if beta > 0 else 0
+    by_opened = beta * (opened - ground) + gammaln(gaps + 1) - gammaln(gaps - opened + 1)
+    by_opened -= gammaln(opened + 1) + gammaln(opened)
+    # Row h - 1 holds log (h - j)! for each j, and infinity where j exceeds h.
+    log_factorials = gammaln(np.arange(holes - 1, -len(opened), -1).clip(min=-1) + 1)
+    log_weights = np.empty(holes + 1)
+    log_weights[0] = -beta * ground
+    if holes:
+        rows = np.lib.stride_tricks.sliding_window_view(log_factorials, len(opened))[::-1]
+
+        def sum_over_opened(part: slice) -> None:
+            log_weights[1:][part] = logsumexp(by_opened - rows[part], axis=1) + rows[part, 0]
+
+        thread_map(sum_over_opened, spans(holes, _TERMS_PER_TASK // len(opened) + 1))
+    return log_weights

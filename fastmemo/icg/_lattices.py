@@ -1,0 +1,81 @@
+"""Lattices written out site by site, as zeros and ones."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastmemo._arrays import Array, as_count, as_numeric, read_only
+from fastmemo._threads import spans, thread_map
+from fastmemo.icg._game import Game
+from fastmemo.kernels.icg import EMPTY, NOT_BINARY, lattice_widths
+
+_BYTES_PER_TASK = 2**21
+
+
+def width(lattice: Any, axis: int = -1) -> Any:
+    """Return the highest occupied index minus the lowest, for each lattice along ``axis``.
+
+    Parameters
+    ----------
+    lattice
+        Zeros and ones, of any numeric type and any number of dimensions.
+    axis
+        The axis that runs over the sites.
+
+    Returns
+    -------
+    An int64 array without that axis, or a scalar for a single lattice.
+
+    Raises
+    ------
+    ValueError
+        If a lattice holds any other value, or no particle.
+
+    Examples
+    --------
+    >>> width([[0, 1, 0, 1, 0], [1, 0, 0, 0, 1]])
+    array([2, 4])
+    """
+    array = as_numeric(lattice, "lattice")
+    if array.ndim == 0:
+        raise ValueError("lattice must be an array of sites, not a single number")
+    axis = as_count(axis, "axis", minimum=-array.ndim, maximum=array.ndim - 1) % array.ndim
+    if axis != array.ndim - 1:
+        array = np.moveaxis(array, axis, -1)
+    if array.itemsize == 1:
+        array = array.view(np.uint8)
+    *shape, sites = array.shape
+    rows = array.reshape(math.prod(shape), sites)
+    widths = np.empty(len(rows), np.int64)
+    rows_per_task = _BYTES_PER_TASK // (sites * rows.itemsize + 8) + 1
+    thread_map(
+        lambda part: lattice_widths(read_only(rows[part]), widths[part]),
+        spans(len(rows), rows_per_task),
+    )
+
+    if len(widths) and widths[worst := widths.argmin()] < 0:
+        cause = {EMPTY: "has no particle, so no width", NOT_BINARY: "must hold only 0 and 1"}
+        index = [str(i) for i in np.unravel_index(worst, shape)]
+        index.insert(axis, ":")
+        raise ValueError(f"lattice[{', '.join(index)}] {cause[widths[worst]]}")
+    return widths.reshape(shape)[()]
+
+
+def as_start(start: Any, game: Game, replicas: int) -> Array:
+    """Return the occupied sites of a ``start`` argument: one row, or one for each replica."""
+    if start is None:
+        return np.arange(game.particles, dtype=np.int32)
+    lattices = as_numeric(start, "start")
+    if lattices.shape not in ((game.sites,), (replicas, game.sites)):
+        raise ValueError(
+            f"start must be a lattice of {game.sites:,} zeros and ones, or one for each replica, "
+            f"but has shape {lattices.shape}"
+        )
+    occupied = lattices == 1
+    if (occupied != (lattices != 0)).any():
+        raise ValueError("start must hold only 0 and 1")
+    counts = np.atleast_1d(occupied.sum(axis=-1))
+    if len(wrong := counts[counts != game.particles]):
+        raise ValueError(f"start has {wrong[0]:,} particles, but the game has {game.particles:,}")
+    return occupied.nonzero()[-1].astype(np.int32).reshape(*lattices.shape[:-1], game.particles)

@@ -1,0 +1,72 @@
+"""How much work goes into a round, and into each of its batches.
+
+This follows the clock, so it differs from one run to the next. Results do not depend on it.
+"""
+
+import math
+
+from fastmemo._arrays import Array
+from fastmemo._threads import get_num_threads, spans
+from fastmemo.icg._records import layout_bytes, record_layout
+from fastmemo.icg._run import Run, state_layout
+
+_GUESSED_MOVE_SECONDS = 3e-9
+_COPY_SECONDS_PER_PARTICLE = 1e-9
+_BLOCK_SECONDS = 1e-6
+_FEWEST_MOVES = 8192  # so that stopping a replica, and drawing its block again, costs little
+_FASTEST_GROWTH = 8
+_BATCH_BYTES = 2**24
+_BATCHES_PER_WORKER = 4
+_SHORTEST_BATCH_SECONDS = 1e-3
+
+
+class Pace:
+    """Keeps batches short enough for Ctrl-C, and long enough to be worth sending."""
+
+    def __init__(self, run: Run, *, remote: bool, longest_round: float) -> None:
+        self._run, self._remote = run, remote
+        game = run.game
+        self._copy_seconds = game.particles * _COPY_SECONDS_PER_PARTICLE
+        self._batch_seconds = max(0.5 if remote else 0.1, 20 * self._copy_seconds)
+        self._round_seconds = min(4.0 if remote else 1.0, longest_round)
+        self._step_seconds = game.moves * _GUESSED_MOVE_SECONDS
+        self.workers = get_num_threads()
+
+    def next_stop(self, now: int, pending_times: Array) -> int:
+        """Return the step at which the next round ends."""
+        run = self._run
+        fair_share = self._round_seconds * min(self.workers / run.replicas, 1)
+        steps = int(min(self._batch_seconds, fair_share) / self._step_seconds)
+        fewest = math.ceil(max(_FEWEST_MOVES, run.game.particles) / run.game.moves)
+        stop = min(now + max(steps, fewest), run.total_steps)
+        most_records = _BATCH_BYTES // self._record_bytes(replicas=1, times=1)
+        if most_records < len(pending_times):
+            return min(stop, int(pending_times[most_records]))
+        return stop
+
+    def split(self, steps: int, records: int) -> list[slice]:
+        """Return the replicas of each batch in a round."""
+        run = self._run
+        reads_sites = not {"lattice", "density"}.isdisjoint(run.observe)
+        copies = 1 + records * reads_sites
+        seconds = run.replicas * (
+            steps * self._step_seconds + copies * self._copy_seconds + _BLOCK_SECONDS
+        )
+        size = self._record_bytes(run.replicas, records)
+        size += layout_bytes(state_layout(run.replicas, run.game.particles))
+        to_balance = min(_BATCHES_PER_WORKER * self.workers, seconds / _SHORTEST_BATCH_SECONDS)
+        count = max(seconds / self._batch_seconds, size / _BATCH_BYTES, to_balance, 1)
+        if count > 1:
+            count = self.workers * math.ceil(count / self.workers)
+        return spans(run.replicas, math.ceil(run.replicas / count))
+
+    def learn(self, steps: int, busy_seconds: float, wall_seconds: float) -> None:
+        """Take note of how long a round's batches took in all, and how long the round did."""
+        if steps:
+            measured = busy_seconds / (self._run.replicas * steps)
+            self._step_seconds = max(measured, self._step_seconds / _FASTEST_GROWTH)
+        if self._remote:  # An Executor does not say how many workers it has.
+            self.workers = max(math.ceil(busy_seconds / wall_seconds), 1)
+
+    def _record_bytes(self, replicas: int, times: int) -> int:
+        return layout_bytes(record_layout(self._run.observe, replicas, times, self._run.game.sites))

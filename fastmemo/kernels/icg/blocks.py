@@ -1,0 +1,214 @@
+"""Drawing a block: when its live moves fall, and what they propose.
+
+A *dense* block is a fixed number of moves, with one coin each for whether it is live. A *sparse*
+block serves while most particles are jammed against a wall. It is a fixed number of live moves,
+with geometric waits between them, and a pick of a particle that stays jammed is not live.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastmemo._jit import kernel
+from fastmemo.kernels import simd
+from fastmemo.kernels.icg.generator import (
+    LANES,
+    draw,
+    draw_below,
+    draw_failures,
+    failure_scale,
+    flip_coins,
+    load_generator,
+    store_generator,
+)
+from fastmemo.kernels.icg.layout import Rules
+
+STREAM_VERSION = 1
+BLOCK_MOVES = 1024
+
+_CLOCK_WORDS = BLOCK_MOVES // 64
+_COINS = 64 * LANES
+_PICKS = 2 * LANES
+_BYTES = 8 * LANES
+
+
+class Block(NamedTuple):
+    """Room for one block. The first four arrays have an entry per live move."""
+
+    slots: NDArray[np.uint32]  # the particle picked, counted from 1
+    directions: NDArray[np.int8]
+    permits: NDArray[np.int8]  # bit 1 + c allows the move if it changes the energy by c
+    offsets: NDArray[np.int64]  # how many of the block's moves come before it
+    coins: NDArray[np.uint64]  # a dense block's live moves, a bit each, in place of offsets
+    ranks: NDArray[np.int64]  # the live moves before each word of coins
+    widths: NDArray[np.int32]  # the trace: entry k holds what the first k live moves lead to
+    energies: NDArray[np.int32]
+
+
+def new_block() -> Block:
+    """Allocate a block. Its permits allow every move until others are drawn."""
+    return Block(
+        np.empty(BLOCK_MOVES, np.uint32),
+        np.empty(BLOCK_MOVES, np.int8),
+        np.full(BLOCK_MOVES, 0b111, np.int8),
+        np.empty(BLOCK_MOVES, np.int64),
+        np.empty(_CLOCK_WORDS + 1, np.uint64),
+        np.empty(_CLOCK_WORDS + 1, np.int64),
+        np.empty(BLOCK_MOVES + 1, np.int32),
+        np.empty(BLOCK_MOVES + 1, np.int32),
+    )
+
+
+@kernel(inline=True)
+def choose_window(rules: Rules, row: NDArray[np.int32]) -> tuple[int, int]:
+    """Return the range of particles that the next block picks from. A dense block has them all.
+
+    A jam loses at most one particle per live move, so those that are deeper in it than the block
+    is long stay where they are.
+    """
+    particles = len(row) - 2
+    holes, limit = rules.sites - particles, rules.sparse_share * particles
+    # Unless one wall's jam reaches this deep, the window is too wide.
+    depth = int(particles - limit) // 2
+    if _holes_before(row, depth) > 0 and _holes_before(row, particles - 1 - depth) < holes:
+        return 0, particles
+    low = max(_first_after_holes(row, 1) - rules.sparse_moves, 0)
+    high = min(_first_after_holes(row, holes) + rules.sparse_moves, particles)
+    high = max(high, low + 1)  # On a full lattice, the two jams are one.
+    return (low, high) if high - low <= limit else (0, particles)
+
+
+@kernel(inline=True)
+def _holes_before(row: NDArray[np.int32], particle: int) -> int:
+    return row[particle + 1] - particle
+
+
+@kernel(inline=True)
+def _first_after_holes(row: NDArray[np.int32], holes: int) -> int:
+    """Return the first particle that has at least so many empty sites before it."""
+    low, high = 0, len(row) - 2
+    while low < high:
+        middle = (low + high) >> 1
+        if _holes_before(row, middle) < holes:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel(inline=True)
+def draw_block(
+    rules: Rules, words: NDArray[np.uint64], particles: int, low: int, high: int, block: Block
+) -> int:
+    """Fill ``block`` for the window ``low:high``, move the generator on, and return its length."""
+    generator = load_generator(words)
+    if high - low < particles:
+        generator = _draw_waits(generator, rules, (high - low) / particles, block.offsets)
+        live, length = rules.sparse_moves, block.offsets[rules.sparse_moves - 1] + 1
+    else:
+        generator = _draw_coins(generator, rules, block.coins, block.ranks)
+        live, length = block.ranks[_CLOCK_WORDS], BLOCK_MOVES
+    generator = _draw_picks(generator, low, high, live, block.slots)
+    generator = _draw_directions(generator, live, block.directions)
+    if rules.thermal:
+        generator = _draw_permits(generator, rules, live, block.permits)
+    store_generator(words, generator)
+    return length
+
+
+@kernel(inline=True)
+def live_before(rules: Rules, block: Block, sparse: bool, offset: int) -> int:
+    """Count the live moves among the block's first ``offset``."""
+    if sparse:
+        return first_above(block.offsets[: rules.sparse_moves], 0, offset - 1)
+    word = np.uint64(offset >> 6)
+    earlier = block.coins[word] & np.uint64((1 << (offset & 63)) - 1)
+    return block.ranks[word] + np.int64(simd.popcount(earlier))
+
+
+@kernel(inline=True)
+def first_above(ordered: NDArray[np.int64], low: int, value: int) -> int:
+    """Return the first index from ``low`` on whose entry exceeds ``value``, or else the length."""
+    high = len(ordered)
+    if low < high and ordered[low] > value:  # the usual case, worth sparing the search
+        return low
+    while low < high:
+        middle = (low + high) >> 1
+        if ordered[middle] <= value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel(inline=True)
+def list_offsets(block: Block) -> None:
+    """Fill in a dense block's offsets from its coins."""
+    for word in range(_CLOCK_WORDS):
+        coins = block.coins[word]
+        for live in range(np.uint64(block.ranks[word]), np.uint64(block.ranks[word + 1])):
+            block.offsets[live] = 64 * word + np.int64(simd.trailing_zeros(coins))
+            coins &= coins - np.uint64(1)
+
+
+@kernel(inline=True)
+def _draw_coins(generator: Any, rules: Rules, coins: Any, ranks: Any) -> Any:
+    for word in range(0, _CLOCK_WORDS, LANES):
+        heads, generator = flip_coins(generator, rules.live)
+        simd.store(coins, word, heads)
+    coins[_CLOCK_WORDS] = ranks[0] = 0
+    for word in range(_CLOCK_WORDS):
+        ranks[word + 1] = ranks[word] + np.int64(simd.popcount(coins[word]))
+    return generator
+
+
+@kernel(inline=True)
+def _draw_waits(generator: Any, rules: Rules, share: float, offsets: Any) -> Any:
+    scale = failure_scale(rules.live * 2.0**-64 * share)
+    offset = -1
+    for first in range(0, rules.sparse_moves, LANES):
+        failures, generator = draw_failures(generator, scale)
+        for lane in range(LANES):
+            offset += int(failures[lane]) + 1
+            offsets[first + lane] = offset
+    return generator
+
+
+@kernel(inline=True)
+def _draw_picks(generator: Any, low: int, high: int, live: int, slots: Any) -> Any:
+    bound = np.uint32(high - low)
+    unfair = np.uint32(2**32 % bound)
+    for first in range(0, live, _PICKS):
+        picks, generator = draw_below(generator, bound, unfair)
+        simd.store(slots, first, picks + (low + 1))
+    return generator
+
+
+@kernel(inline=True)
+def _draw_directions(generator: Any, live: int, directions: NDArray[np.int8]) -> Any:
+    for first in range(0, live, _COINS):
+        bits, generator = draw(generator)
+        for bit in range(8):
+            forward = simd.reinterpret(_bit_of_each_byte(bits, bit), np.int8)
+            simd.store(directions, first + _BYTES * bit, forward + forward - 1)
+    return generator
+
+
+@kernel(inline=True)
+def _draw_permits(generator: Any, rules: Rules, live: int, permits: NDArray[np.int8]) -> Any:
+    """Toss for every change of energy that a move might make. Only one of them will count."""
+    for first in range(0, live, _COINS):
+        falls, generator = flip_coins(generator, rules.accept[0])
+        stays, generator = flip_coins(generator, rules.accept[1])
+        rises, generator = flip_coins(generator, rules.accept[2])
+        for bit in range(8):
+            allowed = _bit_of_each_byte(falls, bit) | _bit_of_each_byte(stays, bit) << 1
+            allowed |= _bit_of_each_byte(rises, bit) << 2
+            simd.store(permits, first + _BYTES * bit, simd.reinterpret(allowed, np.int8))
+    return generator
+
+
+@kernel(inline=True)
+def _bit_of_each_byte(bits: simd.Vector, bit: int) -> simd.Vector:
+    return (bits >> bit) & 0x0101010101010101

@@ -1,0 +1,45 @@
+"""What the engine reads and writes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Rules(NamedTuple):
+    """A game in the engine's terms. Chances are in units of 2**-64."""
+
+    sites: int
+    moves: int
+    sticky: bool
+    thermal: bool
+    """Whether a live move can be refused for its change of energy."""
+    live: np.uint64
+    """The chance that a move is non-zero, and passes the likeliest of the acceptance tests."""
+    accept: tuple[np.uint64, np.uint64, np.uint64]
+    """The chance that a live move is accepted if it changes the energy by -1, 0 and +1."""
+    sparse_moves: int = 128
+    """The live moves in a sparse block."""
+    sparse_share: float = 0.25
+    """A block is sparse if no more than this share of the particles can move in it."""
+
+
+class State(NamedTuple):
+    """Replicas, one a row, stopped at any move."""
+
+    positions: NDArray[Any]
+    generator: NDArray[Any]
+    """The generator as it was before the current block, which is drawn again on resuming."""
+    block: NDArray[Any]
+    """The moves made before the current block, and the range of particles that it picks from."""
+
+
+class Records(NamedTuple):
+    """What is observed. An array with no rows is not wanted."""
+
+    width: NDArray[Any]  # [replica, time]
+    energy: NDArray[Any]  # [replica, time]
+    lattice: NDArray[Any]  # [replica, time, site]
+    occupancy: NDArray[Any]  # [time, site], summed over replicas
+    width_moments: NDArray[Any]  # [time, 2]: the sums of width and width**2, modulo 2**64
+    area: NDArray[Any]  # [replica]: the width summed over every step, recorded or not

@@ -1,0 +1,116 @@
+"""The Ising-Conway game on a list of zeros and ones, one move at a time.
+
+A ``game`` is anything with the attributes of `fastmemo.icg.Game`.
+"""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+Lattice = tuple[int, ...]
+
+_WORD = 2**64
+
+
+def occupied(lattice: Sequence[int]) -> list[int]:
+    return [site for site, value in enumerate(lattice) if value]
+
+
+def width(lattice: Sequence[int]) -> int:
+    return max(occupied(lattice)) - min(occupied(lattice))
+
+
+def energy(lattice: Sequence[int]) -> int:
+    return sum(left and right for left, right in itertools.pairwise(lattice))
+
+
+def lattice_widths(lattices: Iterable[Sequence[int]]) -> list[int]:
+    return [width(lattice) for lattice in lattices]
+
+
+def moved(game: Any, lattice: Lattice, particle: int, displacement: int) -> Lattice:
+    """Return the lattice after a move, if the move is possible."""
+    site = occupied(lattice)[particle]
+    target = site + displacement
+    if game.walls == "sticky" and site in (0, game.sites - 1):
+        return lattice
+    if not 0 <= target < game.sites or lattice[target]:
+        return lattice
+    after = list(lattice)
+    after[site], after[target] = 0, 1
+    return tuple(after)
+
+
+def acceptance(game: Any, change: int) -> float:
+    """Return the chance that a possible move is made, if it changes the energy by so much."""
+    if game.dynamics == "glauber":
+        return 1 / (1 + math.exp(game.beta * change))
+    return min(1, math.exp(-game.beta * change))
+
+
+def apply_moves(
+    game: Any, lattice: Lattice, proposals: Iterable[tuple[int, int, Sequence[int]]]
+) -> Iterator[Lattice]:
+    """Yield the lattice after each (particle, displacement, acceptable changes of energy)."""
+    for particle, displacement, acceptable in proposals:
+        after = moved(game, lattice, particle, displacement)
+        if energy(after) - energy(lattice) in acceptable:
+            lattice = after
+        yield lattice
+
+
+def transitions(game: Any, lattice: Lattice) -> dict[Lattice, float]:
+    """Return one row of the transition matrix of a move."""
+    row: dict[Lattice, float] = defaultdict(float)
+    for particle, displacement in itertools.product(range(game.particles), (-1, 0, 1)):
+        after = moved(game, lattice, particle, displacement)
+        accepted = acceptance(game, energy(after) - energy(lattice))
+        row[after] += accepted / (3 * game.particles)
+        row[lattice] += (1 - accepted) / (3 * game.particles)
+    return row
+
+
+def advance(game: Any, start: Lattice, steps: int) -> dict[Lattice, float]:
+    """Return the exact probability of each lattice after some steps."""
+    matrix: dict[Lattice, dict[Lattice, float]] = {}
+    distribution = {start: 1.0}
+    for _ in range(steps * game.moves):
+        following: dict[Lattice, float] = defaultdict(float)
+        for lattice, probability in distribution.items():
+            if lattice not in matrix:
+                matrix[lattice] = transitions(game, lattice)
+            for after, chance in matrix[lattice].items():
+                following[after] += probability * chance
+        distribution = dict(following)
+    return distribution
+
+
+def equilibrium(game: Any) -> dict[int, float]:
+    """Return the Boltzmann probability of each width, by listing every lattice."""
+    weights: dict[int, float] = defaultdict(float)
+    for sites in itertools.combinations(range(game.sites), game.particles):
+        lattice = [int(site in sites) for site in range(game.sites)]
+        weights[width(lattice)] += math.exp(-game.beta * energy(lattice))
+    return {k: weight / sum(weights.values()) for k, weight in sorted(weights.items())}
+
+
+def splitmix64(seed: int, index: int) -> int:
+    """Return output number ``index``, counted from 1, of the SplitMix64 generator."""
+    z = (seed + index * 0x9E3779B97F4A7C15) % _WORD
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % _WORD
+    z = (z ^ z >> 27) * 0x94D049BB133111EB % _WORD
+    return z ^ z >> 31
+
+
+def seed_generators(key: Sequence[int], replica: int) -> list[list[int]]:
+    """Return the words (a, b, c, counter) of each of a replica's four SFC64 generators."""
+    generators = []
+    for lane in range(4):
+        a, b, c = (splitmix64(word, 4 * replica + lane) for word in key)
+        for counter in range(1, 13):
+            rotated = (c << 24 | c >> 40) % _WORD
+            a, b, c = b ^ b >> 11, 9 * c % _WORD, (rotated + a + b + counter) % _WORD
+        generators.append([a, b, c, 13])
+    return generators

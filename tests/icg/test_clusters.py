@@ -1,0 +1,109 @@
+import multiprocessing
+import os
+import signal
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from distributed import Client
+
+from fastmemo import cli, icg
+from tests.icg.checks import assert_same_run
+
+GAME = icg.Game(40, 12, beta=0.5)
+OPTIONS = {"seed": 3, "observe": ("width", "energy", "lattice", "density")}
+
+
+@pytest.fixture(scope="module")
+def client():
+    icg.simulate(GAME, 1)  # so that no worker has to compile
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with Client(n_workers=2, threads_per_worker=1, **settings) as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    "make_pool",
+    [ThreadPoolExecutor, lambda n: ProcessPoolExecutor(n, multiprocessing.get_context("spawn"))],
+    ids=["threads", "processes"],
+)
+def test_standard_executors_give_the_local_bits(make_pool, tmp_path):
+    expected = icg.simulate(GAME, 1e6, replicas=9, **OPTIONS)
+    with make_pool(2) as pool:
+        icg.simulate(GAME, 1e6, replicas=9, executor=pool, checkpoint=tmp_path / "r", **OPTIONS)
+    assert_same_run(icg.load(tmp_path / "r"), expected)
+
+
+def test_the_command_line_plays_on_a_scheduler(client, tmp_path):
+    def tasks_done():
+        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    before, path = tasks_done(), tmp_path / "run.npz"
+    arguments = "simulate --sites 40 --particles 12 --beta 0.5 --steps 1e6 --replicas 9 --seed 3"
+    assert (
+        cli.main([*arguments.split(), f"--out={path}", f"--scheduler={client.scheduler.address}"])
+        == 0
+    )
+    assert_same_run(icg.load(path), icg.simulate(GAME, 1e6, replicas=9, seed=3))
+    assert tasks_done() > before
+
+
+def test_a_worker_killed_mid_run_changes_nothing(client, tmp_path):
+    arguments = {"game": GAME, "steps": 6e7, "replicas": 8, **OPTIONS}
+    address, victim = next(iter(client.run(os.getpid).items()))
+    with ThreadPoolExecutor(1) as background:
+        run = background.submit(
+            icg.simulate, executor=client, checkpoint=tmp_path / "r", **arguments
+        )
+        while not client.processing().get(address):
+            assert not run.done()
+            time.sleep(0.002)
+        os.kill(victim, signal.SIGKILL)
+    assert_same_run(run.result(), icg.simulate(**arguments))
+
+
+def test_anything_else_is_no_executor():
+    with pytest.raises(TypeError, match="executor must be"):
+        icg.simulate(GAME, 10, executor=4)
+
+
+def job(first, count, steps=3000, game=GAME, **options):
+    return icg.simulate(game, steps, replicas=count, first_replica=first, **OPTIONS | options)
+
+
+def test_a_merged_job_array_is_the_big_run_and_resumes_like_it(tmp_path):
+    job(0, 2).save(tmp_path / "a.npz")
+    merged = icg.merge([job(3, 4), tmp_path / "a.npz", job(2, 1)])
+    assert_same_run(merged, job(0, 7))
+    merged.save(tmp_path / "all.npz")
+    assert_same_run(icg.resume(tmp_path / "all.npz", 4000), job(0, 7, 4000, every=merged.every))
+
+
+def test_a_missing_job_can_be_merged_later():
+    gapped = icg.merge([job(0, 2), job(4, 2)])
+    assert gapped.replica_ids.tolist() == [0, 1, 4, 5]
+    assert_same_run(icg.merge([gapped, job(2, 2)]), job(0, 6))
+
+
+def test_jobs_may_each_have_their_own_starts():
+    starts = np.random.default_rng(0).permuted(np.tile(np.arange(40) < 12, (3, 1)), axis=1)
+    merged = icg.merge([job(1, 2, start=starts[1:]), job(0, 1, start=starts[:1])])
+    assert_same_run(merged, job(0, 3, start=starts))
+
+
+@pytest.mark.parametrize(
+    ("first", "change", "message"),
+    [
+        (1, {}, r"runs\[0\] and runs\[1\] overlap: both hold replica 1"),
+        (2, {"seed": 4}, "differ in seed"),
+        (2, {"steps": 10}, "differ in total_steps"),
+        (2, {"every": 7}, "differ in times"),
+        (2, {"observe": ()}, "differ in observe"),
+        (2, {"game": icg.Game(40, 12)}, "differ in game"),
+        (2, {"start": np.arange(40) >= 28}, "differ in start"),
+    ],
+)
+def test_overlapping_or_mismatched_runs_are_refused(first, change, message):
+    with pytest.raises(ValueError, match=message):
+        icg.merge([job(0, 2), job(first, 2, **change)])

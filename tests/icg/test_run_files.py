@@ -1,0 +1,248 @@
+import dataclasses
+import json
+import os
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fastmemo import icg
+from fastmemo.icg import _simulate, _storage
+from tests.icg.checks import assert_same_run
+
+GAME = icg.Game(30, 8, beta=0.5)
+OPTIONS = {"replicas": 3, "seed": 9, "observe": ("width", "energy", "lattice", "density")}
+VERSION_1 = Path(__file__).with_name("format-1.npz")
+VERSION_1_GAME = icg.Game(1400, 1200, walls="sticky", moves=2, beta=0.5, dynamics="glauber")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "run.npz"
+
+
+def interrupted(path, monkeypatch, *arguments, **options):
+    """Leave a run in ``path`` as Ctrl-C after its first round would."""
+    real_rounds = _simulate.rounds
+
+    def one_round(*arguments, **options):
+        yield next(real_rounds(*arguments, **options))
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(_simulate, "rounds", one_round)
+        with pytest.raises(KeyboardInterrupt):
+            icg.simulate(*arguments, checkpoint=path, checkpoint_every=0, **options)
+    run = icg.load(path)
+    assert 0 < run.steps < run.total_steps
+    return run
+
+
+def rewrite(source, target, header=(), **changes):
+    with np.load(source) as archive:
+        arrays = dict(archive)
+    arrays["header"] = json.dumps(json.loads(str(arrays["header"])) | dict(header))
+    for name, change in changes.items():
+        arrays[name] = change(arrays[name])
+    np.savez(target, **{name: array for name, array in arrays.items() if array is not None})
+
+
+def test_a_saved_run_loads_whole_and_plain_numpy_opens_it(tmp_path):
+    run, path = icg.simulate(GAME, 5000, **OPTIONS), tmp_path / "no suffix"
+    run.save(path)
+    assert_same_run(icg.load(path), run)
+    assert list(tmp_path.iterdir()) == [path]
+    with np.load(path, allow_pickle=False) as archive:
+        assert json.loads(str(archive["header"]))["game"]["sites"] == 30
+        np.testing.assert_array_equal(archive["width"], run.width)
+
+
+def test_format_1_opens_and_its_stream_goes_on(path):
+    """The file also pins the random stream: if this fails, the stream needs a new version."""
+    old = icg.load(VERSION_1)
+    assert_same_run(old, icg.simulate(VERSION_1_GAME, 3e7, every=1e7, **OPTIONS))
+    path.write_bytes(VERSION_1.read_bytes())
+    assert_same_run(icg.resume(path, 4e7), icg.simulate(VERSION_1_GAME, 4e7, every=1e7, **OPTIONS))
+
+
+def test_the_same_call_continues_its_file_and_adopts_its_seed(path, monkeypatch):
+    partial = interrupted(path, monkeypatch, GAME, 1e5, replicas=3)
+    assert not partial.finished
+    assert partial.width.shape == (3, len(partial.times))
+    expected = icg.simulate(GAME, 1e5, replicas=3, seed=partial.seed)
+    for _ in range(2):
+        assert_same_run(icg.simulate(GAME, 1e5, replicas=3, checkpoint=path), expected)
+    assert_same_run(icg.load(path), expected)
+
+
+def test_an_extended_run_keeps_its_stride_and_its_records(path):
+    icg.simulate(GAME, 1000, every=100, checkpoint=path, **OPTIONS)
+    for _ in range(2):
+        assert_same_run(icg.resume(path, 2050), icg.simulate(GAME, 2050, every=100, **OPTIONS))
+    assert icg.resume(path, 2200).times[-4:].tolist() == [2000, 2050, 2100, 2200]
+    assert icg.resume(path, 4000, every=1000).times[-3:].tolist() == [2200, 3000, 4000]
+    run = icg.resume(path, 5000, times=[10, 4500])
+    assert run.times[-2:].tolist() == [4000, 4500]
+    assert_same_run(run, icg.simulate(GAME, 5000, times=run.times, **OPTIONS))
+    assert icg.resume(path, 1e4).times[-1] == 1e4
+    with pytest.raises(ValueError, match="steps is the new total"):
+        icg.resume(path, 5)
+
+
+def test_a_run_can_be_cut_short_where_it_stands(path, monkeypatch):
+    partial = interrupted(path, monkeypatch, GAME, 1e9, every=1e6, **OPTIONS)
+    run = icg.resume(path, partial.steps)
+    assert run.finished
+    assert_same_run(run, icg.simulate(GAME, partial.steps, every=1e6, **OPTIONS))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"seed": 1}, "seed"),
+        ({"game": dataclasses.replace(GAME, beta=0.6)}, "game"),
+        ({"replicas": 4}, "replica"),
+        ({"first_replica": 3}, "replica"),
+        ({"observe": "width"}, "observe"),
+        ({"start": [0] * 22 + [1] * 8}, "start"),
+        ({"steps": 50}, "steps|lost"),
+        ({"every": 7}, "times|lost"),
+    ],
+)
+def test_a_different_run_is_never_overwritten(path, change, message):
+    arguments = {"game": GAME, "steps": 100, **OPTIONS}
+    icg.simulate(**arguments, checkpoint=path)
+    before = path.read_bytes()
+    with pytest.raises(icg.RunFileError, match=message):
+        icg.simulate(**arguments | change, checkpoint=path)
+    with pytest.raises(icg.RunFileError, match=message):
+        icg.simulate(**arguments | change).save(path)
+    assert path.read_bytes() == before
+
+
+def test_a_later_stage_may_replace_an_earlier_one(path):
+    for steps in (100, 100, 200):
+        icg.simulate(GAME, steps, every=10, **OPTIONS).save(path)
+        assert icg.load(path).steps == steps
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda path: path.write_text("my notes"), "not a fastmemo run file"),
+        (lambda path: path.write_bytes(b""), "is empty"),
+        (lambda path: np.savez(path, x=[1]), "not a fastmemo run file"),
+        (lambda path: np.savez(path, header=[None]), "not a fastmemo run file"),
+        (lambda path: zipfile.ZipFile(path, "w").close(), "not a fastmemo run file"),
+        (lambda path: path.write_bytes(VERSION_1.read_bytes()[:-100]), "truncated"),
+        (lambda path: rewrite(VERSION_1, path, {"format_version": 2}), "newer format 2"),
+        (lambda path: rewrite(VERSION_1, path, {"steps": 10}), "inconsistent"),
+        (lambda path: rewrite(VERSION_1, path, {"game": {}}), "inconsistent: it lacks 'sites'"),
+        (lambda path: rewrite(VERSION_1, path, width=lambda a: None), "lacks 'width'"),
+        (lambda path: rewrite(VERSION_1, path, width=lambda a: a + 1), "do not add up"),
+        (lambda path: rewrite(VERSION_1, path, generator=lambda a: a[1:]), "generator is uint64"),
+        (lambda path: rewrite(VERSION_1, path, positions=lambda a: a + 999), "off the lattice"),
+        (lambda path: rewrite(VERSION_1, path, block=lambda a: a * [1, 1, 9]), "missing particles"),
+        (lambda path: rewrite(VERSION_1, path, block=lambda a: a * [0, 1, 1]), "a block ended"),
+    ],
+)
+def test_a_bad_file_is_named_for_what_it_is_and_left_alone(path, make, message):
+    make(path)
+    before = path.read_bytes()
+    for use in (icg.load, icg.resume, lambda path: icg.simulate(GAME, 9, checkpoint=path)):
+        with pytest.raises(icg.RunFileError, match=message):
+            use(path)
+    assert path.read_bytes() == before
+
+
+def test_another_stream_opens_but_is_not_continued(path):
+    rewrite(VERSION_1, path, {"stream_version": 2})
+    np.testing.assert_array_equal(icg.load(path).width, icg.load(VERSION_1).width)
+    with pytest.raises(icg.RunFileError, match="would continue it differently"):
+        icg.resume(path, 1e8)
+
+
+def test_a_file_from_a_big_endian_machine_loads(path):
+    def swap(array):
+        return array.astype(array.dtype.newbyteorder())
+
+    rewrite(VERSION_1, path, positions=swap, generator=swap, times=swap, width=swap)
+    assert_same_run(icg.load(path), icg.load(VERSION_1))
+
+
+def test_an_unwritable_path_is_reported_before_the_work(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"cannot write .*run\.npz"):
+        icg.simulate(GAME, 1e15, checkpoint=tmp_path / "missing" / "run.npz")
+    with pytest.raises(icg.RunFileError, match="not a fastmemo run file"):
+        icg.simulate(GAME, 1e15, checkpoint=tmp_path)
+
+
+def test_a_link_is_followed_and_kept(path):
+    link = path.with_name("link.npz")
+    link.symlink_to(path)
+    run = icg.simulate(GAME, 100, checkpoint=link)
+    assert link.is_symlink()
+    assert_same_run(icg.load(path), run)
+
+
+def test_one_writer_within_a_process(path):
+    with _storage.sole_writer(path), pytest.raises(icg.RunFileError, match="another thread"):
+        icg.simulate(GAME, 10, checkpoint=path)
+
+
+def test_the_file_is_on_disk_before_it_gets_its_name(path, monkeypatch):
+    named_when_synced = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: named_when_synced.append(path.exists()))
+    icg.simulate(GAME, 10).save(path)
+    assert named_when_synced == [False, True]
+
+
+@pytest.fixture(scope="module")
+def small_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("fuzz") / "run.npz"
+    icg.simulate(GAME, 1500, every=500, **OPTIONS).save(path)
+    return path
+
+
+@settings(max_examples=300)
+@given(where=st.floats(0, 1, exclude_max=True), flip=st.integers(1, 255), cut=st.booleans())
+def test_damaged_bytes_give_the_run_or_an_error(small_file, where, flip, cut):
+    data, damaged = bytearray(small_file.read_bytes()), small_file.with_name("damaged.npz")
+    at = int(where * len(data))
+    data[at] ^= flip
+    damaged.write_bytes(data[:at] if cut else data)
+    try:
+        run = icg.load(damaged)
+    except icg.RunFileError:
+        return
+    assert_same_run(run, icg.load(small_file))
+
+
+@settings(max_examples=200)
+@given(
+    name=st.sampled_from(["positions", "block", "times", "start", "replica_ids", "width_moments"]),
+    index=st.integers(0, 99),
+    value=st.integers(-3, 40) | st.integers(-(2**31), 2**31 - 1),
+    header=st.dictionaries(
+        st.sampled_from(["steps", "total_steps", "every", "seed", "observe", "game"]),
+        st.none() | st.integers(-1, 2500) | st.floats() | st.text(max_size=2) | st.lists(st.none()),
+        max_size=1,
+    ),
+)
+def test_edited_values_give_a_playable_run_or_an_error(small_file, name, index, value, header):
+    def edit(array):
+        array.flat[index % array.size] = value
+        return array
+
+    edited = small_file.with_name("edited.npz")
+    rewrite(small_file, edited, header, **{name: edit})
+    try:
+        icg.load(edited)
+    except icg.RunFileError:
+        return
+    run = icg.resume(edited, 3000)
+    assert run.lattice[:, -1].sum() == run.replicas * GAME.particles
+    assert_same_run(icg.load(edited), run)
