@@ -1,1 +1,106 @@
 """A polynomial as a scikit-learn regressor."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastmemo import polynomial
+from fastmemo._arrays import Array, as_choice, as_coordinates, as_floats, as_vector
+
+__all__ = ["PolynomialRegressor"]
+
+
+class PolynomialRegressor(RegressorMixin, BaseEstimator):
+    """A least-squares polynomial in a single feature, which may hold dates.
+
+    Parameters
+    ----------
+    degree : int or "auto"
+        With "auto", `fastmemo.polynomial.select_degree` picks it, for a single target.
+    degrees, cv, rng
+        Passed to ``select_degree``. By default there are ten shuffled folds, or one for each
+        sample if there are fewer.
+
+    Attributes
+    ----------
+    degree_ : int
+    coef_ : ndarray, shape (degree_,) or (targets, degree_)
+        The coefficients of x, x**2 and so on, as in ``LinearRegression``.
+    intercept_ : float or ndarray of shape (targets,)
+    polynomial_ : fastmemo.polynomial.Fit
+    selection_ : fastmemo.polynomial.DegreeSelection or None
+
+    Examples
+    --------
+    >>> X = np.arange(20).reshape(-1, 1)
+    >>> model = PolynomialRegressor().fit(X, 1 + X[:, 0] ** 2)
+    >>> model.degree_, model.predict([[30]])
+    (2, array([901.]))
+    """
+
+    def __init__(
+        self,
+        degree: int | str = "auto",
+        *,
+        degrees: ArrayLike | None = None,
+        cv: Any = None,
+        rng: Any = 0,
+    ) -> None:
+        self.degree = degree
+        self.degrees = degrees
+        self.cv = cv
+        self.rng = rng
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to ``X`` of shape (n, 1) or (n,)."""
+        x = self._feature(X, reset=True)
+        if y is None:
+            raise ValueError(
+                "PolynomialRegressor requires y to be passed, but the target y is None"
+            )
+        y = as_floats(y, "y")
+        self.selection_ = None
+        if isinstance(self.degree, str):
+            as_choice(self.degree, "degree, unless a number,", ["auto"])
+            cv = min(10, max(len(x), 2)) if self.cv is None else self.cv
+            self.selection_ = polynomial.select_degree(
+                x, y, self.degrees, cv=cv, rng=self.rng, sample_weight=sample_weight
+            )
+        if self.selection_ is not None and y.ndim == 1:
+            self.polynomial_ = self.selection_.fit
+        else:
+            degree: Any = self.selection_.degree if self.selection_ else self.degree
+            self.polynomial_ = polynomial.fit(x, y, degree, sample_weight=sample_weight)
+        self.degree_ = self.polynomial_.degree
+        self.intercept_, self.coef_ = self.polynomial_.coef[0], self.polynomial_.coef[1:].T
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return the polynomial's values."""
+        check_is_fitted(self, "polynomial_")
+        x = self._feature(X, reset=False)
+        if not np.isfinite(x).all():
+            raise ValueError("X must be finite, but holds NaN, NaT or infinity")
+        return self.polynomial_(x)
+
+    def _feature(self, X: Any, *, reset: bool) -> Array:
+        x = as_coordinates(X, "X")
+        if x.ndim == 2 and x.shape[1] != 1:
+            raise ValueError(
+                f"X has {x.shape[1]} features, but PolynomialRegressor takes one; for more, use "
+                "PolynomialFeatures with LinearRegression"
+            )
+        column = as_vector(x, "X")
+        table = X if x.ndim == 2 else column[:, None]
+        validate_data(self, table, reset=reset, skip_check_array=True)
+        return column
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array = True
+        tags.input_tags.two_d_array = False  # As in IsotonicRegression: it means many columns.
+        tags.target_tags.multi_output = not isinstance(self.degree, str)
+        return tags

@@ -1,0 +1,370 @@
+"""`fastmemo.polynomial`, `fastmemo.polyfit`, `fastmemo.selection` and the regressor."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+import fastmemo
+from benchmarks.harness import FASTEST, Case, Contender, Table, close, ours
+from fastmemo import polynomial, selection
+
+POST_DATA = Path(__file__).parent.parent / "docs" / "data" / "noisy_sine.csv"
+DEGREES = range(1, 11)
+
+
+def sine(count, columns=(), change=lambda x, y: (x, y)):
+    """Return the ``inputs`` of a case: a noisy sine, in some form."""
+
+    def inputs(tiny):
+        rng = np.random.default_rng(0)
+        x = rng.random(min(count, 101) if tiny else count)
+        noise = rng.normal(0, 0.1, (*(min(n, 9) if tiny else n for n in columns), len(x)))
+        return change(x, np.ascontiguousarray((np.sin(6 * x) + noise).T))
+
+    return inputs
+
+
+def peer(name, function, read=lambda result: result, **options):
+    return Contender(name, lambda *inputs: partial(function, *inputs), read, **options)
+
+
+def scikit_learn(degree):
+    from sklearn.linear_model import LinearRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import PolynomialFeatures
+
+    return make_pipeline(
+        PolynomialFeatures(degree, include_bias=False, order="F"),
+        LinearRegression(tol=0, copy_X=False),
+    )
+
+
+def fit_case(label, inputs, degree, *, table=False, rtol=1e-7, **options):
+    """Coefficients, lowest power first. A third input is the weights."""
+
+    def roots(weights):
+        return None if weights is None else np.sqrt(weights)
+
+    def prepare_pipeline(x, y, weights=None):
+        model, features = scikit_learn(degree), np.asarray(x)[:, None]
+        return partial(model.fit, features, y, linearregression__sample_weight=weights)
+
+    def numpy_peer(name, function, read):
+        return Contender(
+            name, lambda x, y, w=None: partial(function, x, y, degree, w=roots(w)), read
+        )
+
+    peers = [
+        numpy_peer("numpy.polyfit", np.polyfit, lambda coef: coef[::-1]),
+        numpy_peer("numpy.polynomial", np.polynomial.polynomial.polyfit, lambda coef: coef)
+        if table
+        else numpy_peer("numpy.polynomial", Polynomial.fit, lambda series: series.convert().coef),
+        Contender(
+            "scikit-learn",
+            prepare_pipeline,
+            lambda model: np.concatenate([[model[-1].intercept_], model[-1].coef_.T]),
+            module="sklearn",
+        ),
+    ]
+    mine = ours(
+        lambda x, y, w=None: polynomial.fit(x, y, degree, sample_weight=w), lambda fit: fit.coef
+    )
+    return Case("polynomial.fit", label, inputs, mine, peers, close(rtol, rtol), **options)
+
+
+def polyfit_case(label, inputs, degree, *, quick=False, **options):
+    mine = ours(partial(fastmemo.polyfit, deg=degree, **options))
+    theirs = peer("numpy.polyfit", partial(np.polyfit, deg=degree, **options))
+    return Case("polyfit", label, inputs, mine, [theirs], close(1e-7, 1e-9), quick=quick)
+
+
+def values_case(label, inputs, degree):
+    """For x on which only `Polynomial.fit` is right: the fit, and then its values."""
+    mine = ours(lambda x, y: polynomial.fit(x, y, degree)(x))
+
+    def prepare(x, y):
+        numbers = x.astype(float)
+        return lambda: Polynomial.fit(numbers, y, degree)(numbers)
+
+    theirs = Contender("numpy.polynomial", prepare)
+    return Case("polynomial.fit", f"{label}, evaluated", inputs, mine, [theirs], close(0, 1e-6))
+
+
+def evaluation_case(label, inputs):
+    mine = Contender("fastmemo", lambda x, y: partial(polynomial.fit(x, y, 6), x))
+    peers = [
+        Contender("numpy.polyfit", lambda x, y: partial(np.polyval, np.polyfit(x, y, 6), x)),
+        Contender("numpy.polynomial", lambda x, y: partial(Polynomial.fit(x, y, 6), x)),
+    ]
+    return Case("Fit.__call__", label, inputs, mine, peers, close(0, 1e-10))
+
+
+def rmse(coef, x, y):
+    residuals = y - np.polyval(coef, x)
+    return np.sqrt(residuals @ residuals / len(x))
+
+
+def looped_folds(x, y, folds=10):
+    """The errors of the first of fastmemo's ten folds."""
+    rows = np.random.default_rng(0).permutation(len(x))
+    errors = np.empty((len(DEGREES), folds))
+    for fold in range(folds):
+        held_out = slice(len(x) * fold // 10, len(x) * (fold + 1) // 10)
+        train, test = np.delete(rows, held_out), rows[held_out]
+        x_train, y_train, x_test, y_test = x[train], y[train], x[test], y[test]
+        errors[:, fold] = [rmse(np.polyfit(x_train, y_train, d), x_test, y_test) for d in DEGREES]
+    return errors
+
+
+def first_columns_agree(mine, theirs):
+    close(1e-5)(mine[:, : theirs.shape[1]], theirs)
+
+
+def folds_case(label, inputs, *, folds=10, quick=False):
+    mine = ours(partial(polynomial.cross_validate, degrees=DEGREES), lambda found: found.rmse)
+    loop = peer("numpy.polyfit", partial(looped_folds, folds=folds), share=folds / 10)
+    name = "polynomial.cross_validate"
+    return Case(name, label, inputs, mine, [loop], first_columns_agree, quick=quick)
+
+
+def hat_matrix_errors(x, y):
+    """Leave-one-out errors without a loop, from one QR factorisation."""
+    q = np.linalg.qr(np.polynomial.chebyshev.chebvander(2 * x - 1, DEGREES[-1]))[0].T.copy()
+    residuals = y - np.cumsum(q * (q @ y)[:, None], axis=0)
+    return abs(residuals / (1 - np.cumsum(q * q, axis=0)))[1:]
+
+
+def looped_selection(x, y):
+    from scipy.special import stdtrit
+
+    errors = looped_folds(x, y)
+    gaps = errors - errors[errors.mean(axis=1).argmin()]
+    margins = stdtrit(9, 0.975) * gaps.std(axis=1, ddof=1) * np.sqrt(1 / 10 + 1 / 9)
+    return np.polyfit(x, y, DEGREES[np.argmax(gaps.mean(axis=1) <= margins)])[::-1]
+
+
+def looped_curve(x, y, degree, sizes, repeats):
+    rng = np.random.default_rng(0)
+    errors = np.empty((2, len(sizes), repeats))
+    for repeat in range(repeats):
+        rows = rng.permutation(len(x))
+        xs, ys = x[rows], y[rows]
+        for step, size in enumerate(sizes):
+            coef = np.polyfit(xs[:size], ys[:size], degree)
+            squares = (ys - np.polyval(coef, xs)) ** 2
+            errors[:, step, repeat] = squares[:size].sum() / size, squares[size:].mean()
+    return np.sqrt(errors[1])
+
+
+def curve_case(label, inputs, degree, repeats, *, share, quick=False):
+    def sizes(x):
+        return np.arange(5, 95, 3) * len(x) // 100
+
+    mine = ours(
+        lambda x, y: polynomial.learning_curve(x, y, degree, train_sizes=sizes(x), repeats=repeats),
+        lambda curve: curve.test_errors,
+    )
+    loop = peer(
+        "numpy.polyfit",
+        lambda x, y: looped_curve(x, y, degree, sizes(x), round(repeats * share)),
+        share=share,
+    )
+    name = "polynomial.learning_curve"
+    return Case(name, label, inputs, mine, [loop], first_columns_agree, quick=quick)
+
+
+def regressor_case(label, inputs, *, quick=False):
+    def preparing(new_model):
+        def prepare(x, y):
+            model, features = new_model(6), x[:, None]
+            return lambda: model.fit(features, y).predict(features)
+
+        return prepare
+
+    mine = Contender("fastmemo", preparing(lambda d: fastmemo.estimators.PolynomialRegressor(d)))
+    theirs = Contender("scikit-learn", preparing(scikit_learn), module="sklearn")
+    return Case("PolynomialRegressor", label, inputs, mine, [theirs], close(0, 1e-8), quick=quick)
+
+
+def prepare_paired_test(simple, complex_):
+    from scipy.stats import ttest_rel
+
+    return lambda: tuple(ttest_rel(complex_, simple).confidence_interval())
+
+
+def prepare_learning_tests(sizes, errors):
+    from scipy.stats import ttest_1samp
+
+    def beats(winners, losers):
+        gains = (losers - winners) / (losers + winners)
+        return np.any(ttest_1samp(gains, 0, axis=1, alternative="greater").pvalue < risk)
+
+    risk = 0.025 / (len(sizes) - 1)
+    return lambda: (beats(errors[1:], errors[0]), beats(errors[:-1], errors[-1]))
+
+
+def falling_errors(tiny):
+    sizes = np.arange(5, 95, 3)
+    return sizes, np.random.default_rng(0).lognormal(5 / sizes[:, None], 0.2, (len(sizes), 100))
+
+
+def as_series(x, y):
+    import pandas as pd
+
+    return pd.Series(x), pd.Series(y)
+
+
+def with_holes(x, y):
+    y[np.random.default_rng(1).random(y.shape) < 0.02] = np.nan
+    return x, y
+
+
+def looped_columns(x, table):
+    present = ~np.isnan(table.T)
+    fits = [np.polyfit(x[rows], y[rows], 3) for y, rows in zip(table.T, present, strict=True)]
+    return np.array(fits).T[::-1]
+
+
+FIT_METHOD = (
+    "numpy.polynomial is `Polynomial.fit`, or `numpy.polynomial.polynomial.polyfit` for a table. "
+    "scikit-learn is `PolynomialFeatures` and `LinearRegression(tol=0)`. fastmemo's time includes "
+    "the refinement in double-double arithmetic, which is most of it."
+)
+
+UNTUNED = [
+    fit_case("a line, 5 points", sine(5), 1),
+    fit_case("a line, 1e6 points", sine(10**6), 1),
+    fit_case("degree 3, 3,001 points", sine(3001), 3),
+    fit_case("degree 3, 1e7 points", sine(10**7), 3),
+    fit_case("weights", sine(200_003, change=lambda x, y: (x, y, 0.1 + x)), 4),
+    fit_case("sorted x", sine(200_003, change=lambda x, y: (np.sort(x), y)), 4),
+    fit_case("six distinct x", sine(200_003, change=lambda x, y: (np.round(5 * x), y)), 4),
+    fit_case("strided", sine(400_003, change=lambda x, y: (x[::2], y[::2])), 4),
+    fit_case("pandas, 1,000 points", sine(1000, change=as_series), 4),
+    fit_case("integers", sine(200_003, change=lambda *a: tuple(np.int32(99 * np.array(a)))), 2),
+    fit_case("float32", sine(200_003, change=lambda *a: tuple(np.float32(a))), 2, rtol=1e-3),
+    fit_case("3 columns", sine(200_003, [3]), 3, table=True),
+    fit_case("20 columns of 50 points", sine(50, [20]), 3, table=True),
+    fit_case("2e5 columns of 12 points", sine(12, [200_000]), 1, table=True),
+    fit_case(
+        "Fortran-order table",
+        sine(5001, [301], lambda x, y: (x, np.asfortranarray(y))),
+        5,
+        table=True,
+    ),
+    Case(
+        "polynomial.fit",
+        "1,000 columns with NaNs",
+        sine(300, [1000], with_holes),
+        ours(partial(polynomial.fit, degree=3, nan_policy="omit"), lambda fit: fit.coef),
+        [peer("numpy.polyfit", looped_columns)],
+    ),
+    values_case("degree 30", sine(50_001), 30),
+    values_case("log-normal x", sine(200_003, change=lambda x, y: (np.exp(3 * y * x), y)), 6),
+    values_case(
+        "dates", sine(200_003, change=lambda x, y: ((1.7e18 + 1e16 * x).astype("M8[ns]"), y)), 4
+    ),
+    evaluation_case("100 points", sine(100)),
+    evaluation_case("1e6 points", sine(10**6)),
+    polyfit_case("lists of 10", sine(10, change=lambda x, y: (x.tolist(), y.tolist())), 2),
+    polyfit_case("cov, 100 points", sine(100), 3, cov=True),
+    polyfit_case("full, 100 points", sine(100), 3, full=True),
+    polyfit_case("full, 1e5 points", sine(10**5), 3, full=True),
+    folds_case("100 points", sine(100)),
+    Case(
+        "polynomial.cross_validate",
+        "leave-one-out, 1e5 points",
+        sine(10**5),
+        ours(lambda x, y: polynomial.cross_validate(x, y, DEGREES, cv=len(x)), lambda r: r.rmse),
+        [peer("numpy.linalg.qr", hat_matrix_errors)],
+        close(1e-7, 1e-12),
+    ),
+    Case(
+        "polynomial.select_degree",
+        "1,000 points",
+        sine(1000),
+        ours(partial(polynomial.select_degree, degrees=DEGREES), lambda found: found.fit.coef),
+        [peer("numpy.polyfit", looped_selection)],
+        close(1e-6),
+        quick=True,
+    ),
+    curve_case("2e4 points, 100 repeats", sine(20_000), 4, 100, share=0.05),
+    regressor_case("100 points", sine(100)),
+    regressor_case("1e5 points", sine(10**5), quick=True),
+    Case(
+        "selection.compare",
+        "100 splits",
+        lambda tiny: tuple(falling_errors(tiny)[1][:2]),
+        ours(partial(selection.compare, test_train_ratio=0), lambda found: (found.low, found.high)),
+        [Contender("scipy.stats", prepare_paired_test, module="scipy")],
+        quick=True,
+    ),
+    Case(
+        "selection.assess_learning",
+        "30 sizes, 100 splits",
+        falling_errors,
+        ours(
+            partial(selection.assess_learning, test_train_ratio=0),
+            lambda found: (found.learns, found.overtrains),
+        ),
+        [Contender("scipy.stats", prepare_learning_tests, module="scipy")],
+        np.testing.assert_equal,
+        quick=True,
+    ),
+]
+
+TABLES = [
+    Table(
+        "Polynomial fit of a long series",
+        [
+            fit_case("degree 6, 1e6 points", sine(10**6), 6, quick=True),
+        ],
+        {FASTEST: 20},
+        FIT_METHOD,
+    ),
+    Table(
+        "Polynomial fit of a short series",
+        [
+            fit_case("degree 6, 100 points", sine(100), 6),
+            polyfit_case("degree 6, 100 points", sine(100), 6, quick=True),
+        ],
+        {FASTEST: 3},
+        "Python's overhead is most of every contender's time.",
+    ),
+    Table(
+        "Polynomial fits of many columns",
+        [fit_case("degree 3, 1,000 x 10,000", sine(1000, [10_000]), 3, table=True)],
+        {FASTEST: 3},
+        "Each peer fits all the columns with one factorisation.",
+    ),
+    Table(
+        "Polynomial cross-validation",
+        [folds_case("10 folds, degrees 1 to 10, 1e5 points", sine(10**5), folds=2, quick=True)],
+        {"numpy.polyfit": 100},
+        "The peer is a loop over folds and degrees. It does two of the folds, and is scaled up.",
+    ),
+    Table(
+        "Polynomial learning curve",
+        [
+            curve_case(
+                "the post's 30 sizes, 1,000 repeats",
+                lambda tiny: tuple(np.loadtxt(POST_DATA, delimiter=",", skiprows=1).T),
+                3,
+                1000,
+                share=0.05,
+                quick=True,
+            )
+        ],
+        {"numpy.polyfit": 30},
+        "The peer is a loop over the same splits. It does 50 of the repeats, and is scaled up.",
+    ),
+    Table(
+        "Polynomial: untuned input",
+        UNTUNED,
+        method="Where a job takes many fits, numpy.polyfit stands for a loop over it. For "
+        "leave-one-out the peer is the hat-matrix formula in NumPy, and for the verdicts it is "
+        "SciPy's t tests, which give no sweet spot.",
+    ),
+]

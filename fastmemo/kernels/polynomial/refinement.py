@@ -1,0 +1,148 @@
+"""Iterative refinement, with residuals and their projections in double-double arithmetic.
+
+A *solution* has ``3 * order + 1`` rows: a pair for each Newton coefficient, then the coefficients
+in powers of x, then the weighted sum of squared residuals. It has a column for each lane. The
+lanes hold either different series, or copies of one series whose points they share out.
+
+*Sums* are ``order + 1`` pairs: the weighted residuals times each basis polynomial, and squared.
+
+A *system* has shape (3, order + 1, order + 1), and holds the three matrices named here.
+"""
+
+import numpy as np
+
+from fastmemo._jit import kernel
+from fastmemo.kernels.polynomial.basis import NODE, SCALE, VECTORS
+from fastmemo.kernels.polynomial.double_double import (
+    add,
+    exact_sum,
+    load_pair,
+    multiply,
+    rounded,
+    store_pair,
+)
+from fastmemo.kernels.polynomial.evaluation import PAIRS, expand, horner
+from fastmemo.kernels.polynomial.points import LANES, Floats, Points, take, take_w
+from fastmemo.kernels.simd import (
+    Vector,
+    absolute,
+    load,
+    maximum,
+    multiply_add,
+    splat,
+    sqrt,
+    stack_array,
+    store,
+    where,
+)
+
+GRAM, INVERSE, ROOT = 0, 1, 2
+MAX_PASSES = 8
+
+_RUN = 128  # Steps after which the sums are renormalised, so that their low parts stay small.
+_ROUNDING = 4e-16  # A correction's own error, relative to its size times the condition.
+_COEF_TOLERANCE = 2e-16
+_PAIR_ROUNDING = 3e-30  # Relative to y, the error below which another pass gains nothing.
+
+
+@kernel
+def project(
+    points: Points, start: int, stop: int, basis: Floats, solution: Floats, sums: Floats
+) -> None:
+    """Write the sums for some points. ``y`` holds one value for each x, or one for each lane."""
+    x, y, w, power = points
+    order = basis.shape[1]
+    factors = stack_array(PAIRS, np.float64)
+    step = LANES if len(y) == len(x) else 1
+    zero = squares = splat(0.0, LANES)
+    for k in range(order):
+        store_pair(sums, k, (zero, zero))
+
+    for first in range(start, stop, _RUN * step):
+        for i in range(first, min(first + _RUN * step, stop), step):
+            if step == 1:
+                xs, ys = splat(x[i], LANES), load(y, i * LANES, LANES)
+                ws = splat(w[i] if power else 1.0, LANES)
+            else:
+                xs, ys = take(x, i, stop, basis[NODE, 0]), take(y, i, stop, 0.0)
+                ws = take_w(w, power, i, stop)
+            fitted = horner(xs, basis, solution, factors)
+            high, low = exact_sum(ys, -fitted[0])
+            residual = exact_sum(high, low - fitted[1])
+
+            term = multiply(residual, (ws, zero))
+            if power == 2:
+                term = multiply(term, (ws, zero))
+            squares = multiply_add(term[0], residual[0], squares)
+            store_pair(sums, 0, add(load_pair(sums, 0), term))
+            for k in range(1, order):
+                term = multiply(term, load_pair(factors, k - 1))
+                store_pair(sums, k, add(load_pair(sums, k), term))
+        for k in range(order):
+            high, low = load_pair(sums, k)
+            store_pair(sums, k, exact_sum(high, low))
+    store_pair(sums, order, (squares, zero))
+
+
+@kernel(inline=True)
+def covariance_root(basis: Floats, system: Floats, origin: float) -> None:
+    """Write each orthonormal polynomial's coefficients in powers of ``origin + x``, as a row.
+
+    ``root.T @ root`` is the covariance of a fit's coefficients, for noise of unit variance.
+    """
+    order, inverse, root = basis.shape[1], system[INVERSE], system[ROOT]
+    for row in range(order):
+        for j in range(order):
+            root[row, j] = 0.0
+        for k in range(row, -1, -1):
+            carry = inverse[row, k]
+            for j in range(row - k + 1):
+                scaled = root[row, j] * basis[SCALE, k]
+                root[row, j] = carry - scaled * (origin + basis[NODE, k])
+                carry = scaled
+
+
+@kernel(inline=True)
+def correct(
+    basis: Floats,
+    system: Floats,
+    condition: float,
+    origin: float,
+    peak: Vector,
+    active: Vector,
+    sums: Floats,
+    solution: Floats,
+) -> Vector:
+    """Improve the ``active`` lanes of a solution. Return those that need another pass."""
+    order, inverse, root = basis.shape[1], system[INVERSE], system[ROOT]
+    steps = stack_array(VECTORS, np.float64)
+    powers = stack_array(PAIRS, np.float64)
+    zero = gain = splat(0.0, LANES)
+    for k in range(order):
+        store(steps, k * LANES, zero)
+        overlap = zero
+        for j in range(k + 1):
+            overlap = multiply_add(rounded(load_pair(sums, j)), inverse[k, j], overlap)
+        gain = multiply_add(overlap, overlap, gain)
+        for j in range(k + 1):
+            store(steps, j * LANES, load(steps, j * LANES, LANES) + overlap * inverse[k, j])
+    for k in range(order):
+        step = where(active, load(steps, k * LANES, LANES), zero)
+        high, low = add(load_pair(solution, k), (step, zero))
+        store_pair(solution, k, exact_sum(high, low))
+    squares = maximum(zero, load_pair(sums, order)[0] - gain)
+    last = 3 * order * LANES
+    store(solution, last, where(active, squares, load(solution, last, LANES)))
+
+    # What error is left in the fitted values reaches each coefficient as noise in y would.
+    error = sqrt(gain) * (condition * _ROUNDING)
+    unsettled = zero != zero
+    expand(basis, origin, solution, powers)
+    for j in range(order):
+        coef = rounded(load_pair(powers, j))
+        store(solution, (2 * order + j) * LANES, coef)
+        reach = 0.0
+        for k in range(j, order):
+            reach += abs(root[k, j])
+        unsettled |= error * reach > absolute(coef) * _COEF_TOLERANCE
+    return active & unsettled & (error > peak * (sqrt(system[GRAM, 0, 0]) * _PAIR_ROUNDING))

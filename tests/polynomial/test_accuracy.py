@@ -1,0 +1,88 @@
+from math import comb
+
+import numpy as np
+import pytest
+from numpy.polynomial import Chebyshev, Polynomial
+from numpy.testing import assert_allclose
+
+from fastmemo import polyfit
+from fastmemo.polynomial import fit
+from fastmemo.reference import polynomial as reference
+from tests.polynomial.hard_problems import badly_scaled, exact_fit, ill_conditioned
+
+
+@pytest.mark.parametrize("name", badly_scaled())
+def test_coefficients_are_exact_by_every_route(name):
+    x, y, degree = badly_scaled()[name]
+    coef, values = exact_fit(x, y, degree)
+    assert_allclose(fit(x, y, degree).coef, coef, rtol=1e-15)
+    assert_allclose(fit(x, y, degree)(x), values, rtol=1e-15)
+    assert_allclose(polyfit(x, y, degree), coef[::-1], rtol=1e-15)
+    assert_allclose(fit(x, np.tile(y, (9, 1)).T, degree).coef[:, 8], coef, rtol=1e-15)
+    # Copies of each point leave the solution as it is, and take the threaded route.
+    assert_allclose(fit(x.repeat(9000), y.repeat(9000), degree).coef, coef, rtol=1e-15)
+
+
+@pytest.mark.parametrize("copies", [1, 5000])
+@pytest.mark.parametrize("shift", [0, 3, 2000])
+def test_zero_coefficients_under_large_residuals(shift, copies):
+    x = np.arange(-18.0, 18) + shift
+    ripple = np.tile([(-1) ** k * comb(11, k) for k in range(12)], 3)  # No degree 10 fits any.
+    y = 7 + 3 * x**2 + 1e7 * ripple
+    found = fit(x.repeat(copies), y.repeat(copies), 10).coef
+    chebyshev = [Chebyshev.basis(k, x[[0, -1]]).convert(kind=Polynomial) for k in range(11)]
+    reach = sum(np.pad(abs(each.coef), (0, 10 - each.degree())) for each in chebyshev)
+    expected = np.array([7, 0, 3] + [0] * 8)
+    assert np.all(abs(found - expected) <= 1e-15 * expected + 1e-28 * abs(y).max() * reach)
+
+
+@pytest.mark.parametrize("name", ill_conditioned())
+def test_ill_conditioned_data_keep_their_fitted_values(name):
+    x, y, weights, degree = ill_conditioned()[name]
+    values = exact_fit(x, y, degree, weights)[1]
+    for rows in (np.arange(len(x)), np.arange(len(x)).repeat(3000)):
+        found = fit(x[rows], y[rows], degree, sample_weight=weights[rows])
+        assert_allclose(found(x), values, rtol=1e-13)
+
+
+def test_an_outlier_that_the_sample_misses():
+    x = np.r_[np.arange(30.0).repeat(5000), 1e9]
+    y = np.cos(x)
+    distinct, counts = np.unique(x, return_counts=True)
+    coef, values = exact_fit(distinct, np.cos(distinct), 5, counts)
+    assert_allclose(fit(x, y, 5).coef, coef, rtol=1e-14)
+    assert_allclose(fit(x, y, 5)(distinct), values, rtol=1e-14)
+
+
+def test_the_highest_degree():
+    x = np.cos(np.linspace(0, np.pi, 1000))
+    y = 1 / (1 + 25 * x**2)
+    assert_allclose(fit(x, y, 200)(x), y, atol=1e-15)
+
+
+def test_polyfits_weights_are_squared_exactly():
+    x, y, degree = badly_scaled()["the same, under residuals of 2e9"]
+    w = np.repeat([0.1, 0.7, 1.3], 7)
+    coef = exact_fit(x, y, degree, reference.exact(w) ** 2)[0]
+    assert_allclose(polyfit(x, y, degree, w=w), coef[::-1], rtol=1e-15)
+
+
+@pytest.mark.parametrize("y_unit", [2.0**-900, 1, 2.0**900])
+@pytest.mark.parametrize("w_unit", [2.0**-900, 2.0**900])
+@pytest.mark.parametrize("columns", [(), (6,)])
+def test_any_unit_gives_the_same_fit(y_unit, w_unit, columns):
+    rng = np.random.default_rng(2)
+    x, y, w = rng.random(30), rng.random((30, *columns)), rng.random(30)
+    plain = fit(x, y, 3, sample_weight=w)
+    scaled = fit(x, y * y_unit, 3, sample_weight=w * w_unit)
+    for name in ("coef", "rmse", "stderr"):
+        assert_allclose(getattr(scaled, name) / y_unit, getattr(plain, name), rtol=1e-13)
+    assert_allclose(scaled(x) / y_unit, plain(x), rtol=1e-15)
+
+
+@pytest.mark.parametrize("noise", [1e-6, 1e-15])
+def test_the_rmse_of_an_almost_perfect_fit(noise):
+    x = np.linspace(0, 1, 30)
+    y = 1 + x**3 + np.random.default_rng(3).normal(0, noise, 30)
+    expected = reference.mean_squares(x, y, np.ones(30), 3, slice(None), slice(None))
+    assert fit(x, y, 3).rmse == pytest.approx(expected**0.5, rel=1e-12, abs=0)

@@ -1,0 +1,187 @@
+import pickle
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import statsmodels.api as sm
+from numpy.polynomial import Chebyshev, Laguerre, Polynomial
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastmemo.polynomial import fit
+
+K = np.arange(7)
+Q = (K - 3) ** 2
+DAYS = np.datetime64("2024-02-26") + K
+RNG = np.random.default_rng(0)
+X, W, TABLE = RNG.normal(size=50), RNG.uniform(0.5, 2, 50), RNG.normal(size=(50, 19))
+Y = TABLE[:, 0]
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        1.7e9 + K,
+        2018 + K,
+        2**62 + 1 + K,
+        -(2**63) + K,
+        K.astype(np.uint64) + np.uint64(2**64 - 7),
+        (40 * K - 120).astype(np.int8),
+        K.astype(np.float16),
+        K.astype(">f8"),
+        DAYS,
+        DAYS.tolist(),
+        DAYS - DAYS[0],
+        np.datetime64("2024-02") + K,
+        np.datetime64("2024-02-26T00:00:00.000000001") + K,
+        pd.Series(pd.date_range("2024-02-26", periods=7, tz="Asia/Tokyo")),
+        pd.Series(K, dtype="Int32"),
+        pl.Series(DAYS),
+    ],
+    ids=lambda x: str(getattr(x, "dtype", "list")),
+)
+def test_a_parabola_comes_back_from_any_kind_of_x(x):
+    assert_allclose(fit(x, Q, 2)(x), Q, rtol=1e-15, atol=1e-25)
+
+
+def test_coefficients_are_in_the_users_own_x():
+    assert_array_equal(fit([10, 20, 30], [23, 43, 63], 1).coef, [3, 2])
+    for x in (DAYS, np.datetime64("2024-02-26T00:00:00.000000001") + K):
+        middle = int(x[3].astype(np.int64))
+        assert_allclose(fit(x, Q, 2).coef, [float(middle**2), -2.0 * middle, 1], rtol=1e-15)
+
+
+def test_dates_are_evaluated_in_any_unit():
+    daily, fine = fit(DAYS, Q, 2), fit(DAYS.astype("M8[ns]"), Q, 2)
+    far = np.datetime64("2500-01-01")  # Past the last date that nanoseconds can hold.
+    for parabola in (daily, fine):
+        assert parabola(np.datetime64("2024-02-29T12")) == pytest.approx(0.25, rel=1e-14)
+        assert parabola(np.datetime64("2024-03")) == pytest.approx(1, rel=1e-14)
+        assert parabola(far) == pytest.approx((far - DAYS[3]).astype(int) ** 2, rel=1e-14)
+        assert np.isnan(parabola(np.array(["NaT", "2024"], "M8[D]"))).tolist() == [True, False]
+        assert parabola.domain == (DAYS[0], DAYS[-1])
+    with pytest.raises(TypeError, match="made on numbers"):
+        fit(K, Q, 2)(DAYS)
+    with pytest.raises(TypeError, match="months vary"):
+        fit(np.datetime64("2024-02") + K, Q, 2)(DAYS)
+
+
+def test_sample_weight_multiplies_the_squares():
+    assert fit([0, 1, 2, 3], [0, 2, 1, 5], 1, sample_weight=[1, 1, 1, 4]).coef[1] == 103 / 62
+
+
+def test_standard_errors_are_those_of_weighted_least_squares():
+    found = fit(X, Y, 3, sample_weight=W)
+    expected = sm.WLS(Y, np.vander(X, 4, increasing=True), W).fit()
+    assert_allclose(found.stderr, expected.bse, rtol=1e-12)
+    assert_allclose(found.cov, expected.cov_params(), rtol=1e-11)
+    assert found.rmse == pytest.approx(np.sqrt(expected.ssr / W.sum()), rel=1e-13)
+    assert np.isnan(fit([1, 2], [3, 5], 1).stderr).all()
+
+
+def test_rows_of_no_weight_do_not_count():
+    padded = fit([*X, 1e300, np.nan], [*Y, np.nan, 0], 2, sample_weight=[*W, 0, 0])
+    assert_array_equal(padded.cov, fit(X, Y, 2, sample_weight=W).cov)
+
+
+@pytest.mark.parametrize("width", [1, 3, 8, 19])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_columns_are_separate_fits(width, order):
+    table = fit(X, np.asarray(TABLE[:, :width], order=order), 3, sample_weight=W)
+    for column in range(width):
+        single = fit(X, TABLE[:, column], 3, sample_weight=W)
+        for name in ("coef", "rmse", "stderr", "cov"):
+            assert_allclose(getattr(table, name)[..., column], getattr(single, name), rtol=1e-11)
+        assert_allclose(table(X)[:, column], single(X), rtol=1e-15)
+        assert_allclose(table.to_numpy(column=column)(X), single(X), atol=1e-13)
+
+
+@pytest.mark.parametrize("width", [2, 19])
+@pytest.mark.parametrize("column", [0, 1])
+def test_a_nan_changes_only_its_own_column(width, column):
+    clean, holed = TABLE[:, :width], TABLE[:, :width].copy()
+    holed[4, column] = np.nan
+    before, after = fit(X, clean, 2), fit(X, holed, 2, nan_policy="omit")
+    alone = fit(np.delete(X, 4), np.delete(clean[:, column], 4), 2)
+    for read in (lambda f: f.coef, lambda f: f.cov, lambda f: f(X)):
+        assert_array_equal(*(np.delete(read(f), column, axis=-1) for f in (before, after)))
+        assert_array_equal(read(after)[..., column], read(alone))
+    assert after.to_numpy(column=column) == alone.to_numpy()
+
+
+@pytest.mark.parametrize(
+    "y",
+    [np.ma.masked_equal([1, 3, 99, 7], 99), [1, 3, None, 7], pd.array([1, 3, None, 7], "Int64")],
+)
+def test_missing_values_are_refused_or_omitted(y):
+    assert_array_equal(fit([0, 1, 2, 3], y, 1, nan_policy="omit").coef, [1, 2])
+    assert_array_equal(fit(y, [0, 2, 9, 6], 1, nan_policy="omit").coef, [-1, 1])
+    with pytest.raises(ValueError, match=r"y\[2\] is NaN or missing"):
+        fit([0, 1, 2, 3], y, 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        (([0, np.nan, 2], [1, 2, 3], 1), {}, r"x\[1\] is NaN"),
+        (([0, np.nan, 2], [1, 2, 3], 0), {}, r"x\[1\] is NaN"),
+        (([0, 1, np.inf], [1, 2, 3], 0), {}, r"x\[2\] is inf"),
+        (([np.nan, 1, 2], [1, 2, np.inf], 1), {"nan_policy": "omit"}, r"y\[2\] is inf"),
+        ((X, np.where(TABLE[7, 11] == TABLE, np.nan, TABLE), 1), {}, r"y\[7, 11\] is NaN"),
+        (([1, 2], [[1, np.nan], [2, 3]], 1), {"nan_policy": "omit"}, "column 1 of y"),
+        (([5, 5, 5], [1, 2, 3], 1), {}, "x is constant"),
+        (([1, 1, 2, 2], [1, 2, 3, 4], 2), {}, "needs 3 or more distinct x.* only 2"),
+        (([1, 2, 3], [1, 2, 3], 2), {"sample_weight": [1, 1, 0]}, "positive weight.* only 2"),
+        (([], [], 0), {}, "x is empty"),
+        (([1, 2], [1, 2, 3], 1), {}, "equally long"),
+        ((X, Y, 201), {}, "at most 200"),
+        ((X, Y, 1), {"sample_weight": -W}, "negative"),
+        ((X, Y, 1), {"nan_policy": "propagate"}, "nan_policy"),
+        (([-1e308, 0, 1e308], [1, 2, 3], 2), {}, "orders of magnitude"),
+    ],
+)
+def test_faults_are_named(arguments, options, message):
+    with pytest.raises(ValueError, match=message):
+        fit(*arguments, **options)
+
+
+@pytest.mark.parametrize("kind", [Polynomial, Chebyshev, Laguerre])
+def test_conversion_gives_numpys_own_fit(kind):
+    found, expected = fit(2000 + X, Y, 4).to_numpy(kind), kind.fit(2000 + X, Y, 4)
+    assert_allclose(found.domain, expected.domain, rtol=1e-15)
+    assert_allclose(found.coef, expected.coef, rtol=1e-8)
+
+
+def test_values_take_the_shape_of_x():
+    line, lines = fit([0, 1], [1, 3], 1), fit([0, 1], [[1, 0], [3, 1]], 1)
+    assert isinstance(line(2), float)
+    assert_array_equal(line([[0, 1], [2, np.inf]]), [[1, 3], [5, np.inf]])
+    assert_array_equal(lines(2), [5, 2])
+    assert (line([]).shape, lines(np.ones((3, 4))).shape) == ((0,), (3, 4, 2))
+
+
+def test_a_fit_pickles_and_prints():
+    line = pickle.loads(pickle.dumps(fit([10, 20, 30], [23, 43, 63], 1)))
+    assert (line(0), repr(line)) == (3, "Fit(degree=1, coef=array([3., 2.]), rmse=0.0)")
+
+
+@pytest.mark.parametrize("shape", [(300_001,), (100, 5003)])
+def test_any_number_of_threads_gives_the_same_bits(shape, set_threads):
+    x, y = RNG.random(shape[0]), RNG.random(shape)
+    results = []
+    for threads in (1, 3):
+        set_threads(threads)
+        found = fit(x, y, 5)
+        results.append([array.tobytes() for array in (found.coef, found.stderr, found(x))])
+    assert results[0] == results[1]
+
+
+def test_a_long_series_needs_no_memory_of_its_size():
+    x = RNG.random(1_000_000)
+    fit(x, x, 6)
+    tracemalloc.start()
+    fit(x, x, 6)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < x.nbytes / 20
