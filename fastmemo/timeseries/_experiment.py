@@ -20,8 +20,9 @@ from fastmemo.timeseries._splits import Folds, Splitter, Window
 MAX_FOLDS = 10**7
 """Over all the ratios, repeats and origins of one call."""
 
-# Below this many values, a built-in fold is mostly Python, and threads only queue for the GIL.
-_THREADED_VALUES = 10_000
+# The series whose built-in folds each take a thread. A smaller fold is mostly Python, which holds
+# the GIL. A larger one would run on for seconds after Ctrl-C, so its passes take the threads.
+_THREADED_FOLD_VALUES = range(10_000, 10**6)
 # Below this many values in all folds together, fixed processes end before a bar would show.
 _INSTANT_VALUES = 10**6
 # Folds that run side by side take 512 bytes for each missing value.
@@ -69,11 +70,14 @@ class Experiment:
     ) -> None:
         self.series, self.keep = series, bool(keep)
         self.splitter = Splitter(series, test_size, origins)
-        self.imputer = as_learner(imputer, "imputer", series)
-        self.model = as_learner(model, "model", series)
         self.metric_name, self.metric = as_metric(metric, series)
         self.rng, self.executor = as_rng(rng), as_executor(executor)
-        self.built_in = is_built_in(imputer) and is_built_in(model)
+        # A user's code need not be thread-safe, so it runs in the caller unless asked otherwise.
+        self.in_caller = self.executor is None and not (
+            is_built_in(imputer) and is_built_in(model) and series.y.size in _THREADED_FOLD_VALUES
+        )
+        self.imputer = as_learner(imputer, "imputer", series, threaded=self.in_caller)
+        self.model = as_learner(model, "model", series, threaded=self.in_caller)
         fixed = isinstance(imputer, OrnsteinUhlenbeck) and isinstance(model, OrnsteinUhlenbeck)
         if fixed and series.has_missing:
             fixed = int(np.count_nonzero(np.isnan(series.y))) <= _SIDE_BY_SIDE_MISSING
@@ -130,13 +134,13 @@ class Experiment:
                     name = draw.name(fold)
                     yield Fold(name, self.imputer, self.model, t, y, rows, t_test, self.keep)
 
-        # A user's code need not be thread-safe, so it runs in the caller unless asked otherwise.
-        values = self.series.y.size
-        if self.executor is not None or (self.built_in and values >= _THREADED_VALUES):
-            ahead = min(max(_BYTES_IN_FLIGHT // (24 * values), 2), 256)
-            outcomes = executor_map(Fold.run, tasks(), self.executor, ahead=ahead)
+        if self.in_caller:
+            # Not `map`, which would take a StopIteration from a user's code for the end.
+            outcomes = (task.run() for task in tasks())
         else:
-            outcomes = map(Fold.run, tasks())
+            # A task holds the times, the values and the fold's rows, and may return a series.
+            ahead = min(max(_BYTES_IN_FLIGHT // (4 * self.series.y.nbytes), 2), 256)
+            outcomes = executor_map(Fold.run, tasks(), self.executor, ahead=ahead)
         yield from ((*started.popleft(), outcome) for outcome in outcomes)
 
     def _visible(self, window: Window) -> tuple[Array, Array, Array]:

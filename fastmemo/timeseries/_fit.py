@@ -25,9 +25,8 @@ from fastmemo.timeseries._series import Column
 _SCAN_STEP = 1.25
 # A short series has shallow peaks that lie close together, and costs little to scan finely.
 _SHORT_SERIES, _FINE_SCAN_STEP = 300, 0.5
-_SHORTEST_SCANNED = -12.0
-_LONGEST_SCANNED = 30.0
-_FLAT_BEYOND = 100.0
+_SHORTEST_SCANNED = -25.0
+_FLAT_BEYOND = 100.0  # Keeps the exponentials of u and v finite.
 _GAPS_SAMPLED = 1024
 
 
@@ -93,35 +92,26 @@ class _Profile:
                 raise ConstantSeriesError("a length scale needs values at two different times")
             steps = np.array([length])
         sample = np.sort(steps[:: 1 + len(steps) // _GAPS_SAMPLED])
-        self.gap = float(sample[len(sample) // 2])
-        self.shortest, self.span = float(steps.min()), float(steps.sum())
+        # An upper quantile is typical whether times come in bursts or have a few long breaks.
+        self.gap = float(sample[len(sample) * 9 // 10])
+        self.shortest_u, self.span_u = self._u(steps.min()), self._u(steps.sum())
         self.v_origin = self._v_origin() if variance or noise_variance else 0.0
-
-    def _v_origin(self) -> float:
-        """Return the shift that brings the scan of v to the data, whatever size is fixed."""
-        moves = float(np.square(np.diff(self.y) / self.scale).sum()) / len(self.y) or 1.0
-        log_moves = math.log(moves) + 2 * math.log(self.scale)
-        if self.noise:
-            return math.log(self.noise) - log_moves
-        return log_moves - math.log(self.variance or 1) - math.log(2 * len(self.y)) - 1
 
     def scanned_u(self) -> list[float]:
         """Length scales from below the shortest gap to above the whole span."""
         if self.length is not None:
             return [0.0]
-        low = max(math.log(self.shortest) - math.log(self.gap) - 1, _SHORTEST_SCANNED)
-        high = min(math.log(self.span) - math.log(self.gap) + 1, _LONGEST_SCANNED)
-        return np.arange(
-            low, high, _SCAN_STEP if len(self.y) > _SHORT_SERIES else _FINE_SCAN_STEP
-        ).tolist()
+        low, high = max(self.shortest_u - 1, _SHORTEST_SCANNED), min(self.span_u + 1, _FLAT_BEYOND)
+        step = _SCAN_STEP if len(self.y) > _SHORT_SERIES else _FINE_SCAN_STEP
+        return np.arange(low, high, step).tolist()
 
     def scanned_v(self) -> Array:
         """From little noise to as much as the process can gain over the whole series."""
-        highest = math.log(len(self.y)) + 1
-        if (
-            self.length and not self.variance
-        ):  # No short length scale can then stand in for pure noise.
-            highest = max(highest, math.log(self.length) - math.log(self.gap) + 3)
+        highest = max(self.span_u, math.log(len(self.y))) + 1
+        if self.variance:
+            highest = math.log(len(self.y)) + 1
+        elif self.length:  # No short length scale can then stand in for pure noise.
+            highest = max(highest, self._u(self.length) + 3)
         return -2 + (highest + 2) / (TRIALS - 1) * np.arange(TRIALS)
 
     def deviance(self, us: Sequence[float], vs: Array) -> Array:
@@ -145,6 +135,17 @@ class _Profile:
             length,
             float(variance * ratio) if self.noise is None else self.noise,
         )
+
+    def _v_origin(self) -> float:
+        """Return the shift that brings the scan of v to the data, whatever size is fixed."""
+        moves = float(np.square(np.diff(self.y) / self.scale).sum()) / len(self.y) or 1.0
+        log_moves = math.log(moves) + 2 * math.log(self.scale)
+        if self.variance:  # The scan then ends where noise explains all of each move.
+            return log_moves - math.log(2) - math.log(self.variance) - self.scanned_v()[-1]
+        return math.log(self.noise) - log_moves if self.noise else 0.0
+
+    def _u(self, length: float) -> float:
+        return math.log(length) - math.log(self.gap)
 
     def _length(self, u: float) -> float:
         free = self.gap * math.exp(min(max(u, -_FLAT_BEYOND), _FLAT_BEYOND))

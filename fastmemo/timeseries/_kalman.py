@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmemo._arrays import Array
-from fastmemo._threads import spans, thread_map
+from fastmemo._threads import thread_map
 from fastmemo.kernels.timeseries.kalman import (
     TRIALS,
     filter_series,
@@ -27,7 +27,7 @@ _MAX_RATIO = 1e300
 def map_passes(function: Callable[[Any], Any], tasks: Sequence[Any], points: int) -> list[Any]:
     """Return ``function`` of each task, on threads if each passes over enough ``points``."""
     if points < _THREADED_PASS or points * len(tasks) < _THREADED_WORK:
-        return [function(task) for task in tasks]
+        return list(map(function, tasks))
     return thread_map(function, tasks)
 
 
@@ -85,17 +85,20 @@ def posterior(
     centre, rate, _, _ = parameters = process.for_filter
     forward, backward = np.empty((len(t), 2)), np.empty((len(t), 2))
     # Each filter stops at the last new time that it meets, so a forecast needs only one.
-    first, last = t.searchsorted((t_new[0], t_new[-1]), "right").tolist()
-    sweeps = [
-        (gaps[: last + 1], y[:last], *parameters, False, forward),
-        (gaps[first:], y[first:], *parameters, True, backward[first:]),
-    ]
-    map_passes(lambda sweep: filter_series(*sweep), sweeps, threaded * min(last, len(t) - first))
+    first, last = int(t.searchsorted(t_new[0], "right")), int(t.searchsorted(t_new[-1], "right"))
 
-    def fill(span: slice) -> None:
-        passed = t.searchsorted(t_new[span.start], "right") if span.start else first
+    def sweep(back: bool) -> None:
+        if back:
+            filter_series(gaps[first:], y[first:], *parameters, True, backward[first:])
+        else:
+            filter_series(gaps, y[:last], *parameters, False, forward)
+
+    def fill(start: int) -> None:
+        span = slice(start, start + _SPAN)
+        passed = int(t.searchsorted(t_new[start], "right")) if start else first
         out = means[span], deviations[span]
         interpolate(t, forward, backward, t_new[span], passed, centre, rate, process.variance, *out)
 
-    map_passes(fill, spans(len(t_new), _SPAN), threaded * _SPAN)
+    map_passes(sweep, (False, True), threaded * min(last, len(t) - first))
+    map_passes(fill, range(0, len(t_new), _SPAN), threaded * _SPAN)
     return means, deviations

@@ -31,14 +31,15 @@ def is_built_in(learner: Any) -> bool:
     return learner is None or isinstance(learner, (str, OrnsteinUhlenbeck))
 
 
-def as_learner(learner: Any, role: str, series: Series) -> Learner:
+def as_learner(learner: Any, role: str, series: Series, threaded: bool) -> Learner:
     """Check an ``imputer=`` or ``model=`` argument against the series that it will meet."""
     if learner is None:
-        return partial(_by_column, _fitted_process)
+        return partial(_by_column, partial(_fitted_process, threaded))
     if isinstance(learner, OrnsteinUhlenbeck):
         if not learner.noise_variance:
             series.columns(noiseless=True)  # Refuses two values at one time.
-        return partial(_by_column, partial(_fixed_process, parameters_of(learner, series.clock)))
+        process = parameters_of(learner, series.clock)
+        return partial(_by_column, partial(_fixed_process, process, threaded))
     if isinstance(learner, str) and learner == "linear" and role == "imputer":
         return partial(_by_column, _linear)
     if isinstance(learner, Lagged) and role == "model":
@@ -67,16 +68,16 @@ def _by_column(
     return estimates
 
 
-def _fixed_process(process: Parameters, column: Column, t_wanted: Array) -> Array:
-    return posterior(process, column, t_wanted, threaded=False)[0]  # The folds take the threads.
+def _fixed_process(process: Parameters, threaded: bool, column: Column, t_wanted: Array) -> Array:
+    return posterior(process, column, t_wanted, threaded=threaded)[0]
 
 
-def _fitted_process(column: Column, t_wanted: Array) -> Array:
+def _fitted_process(threaded: bool, column: Column, t_wanted: Array) -> Array:
     try:
-        process = fit_parameters([column], threaded=False)
+        process = fit_parameters([column], threaded=threaded)
     except ConstantSeriesError:
         return np.full(len(t_wanted), column.y[0] + np.mean(column.y - column.y[0]))
-    return _fixed_process(process, column, t_wanted)
+    return _fixed_process(process, threaded, column, t_wanted)
 
 
 def _linear(column: Column, t_wanted: Array) -> Array:

@@ -171,14 +171,13 @@ class OrnsteinUhlenbeck:
         columns = series.columns(noiseless=not self.noise_variance)
         if len(new.t) * len(columns) > MAX_VALUES:
             raise ValueError(f"the result would have over {MAX_VALUES:,} entries; split t_new")
-        found = [posterior(process, column, new.t, with_std=return_std) for column in columns]
-
-        def gather(part: int) -> Array:
-            if series.y.ndim == 1:
-                return new.in_given_order(found[0][part])
-            return new.in_given_order(np.array([pair[part] for pair in found]).T)
-
-        return (gather(0), gather(1)) if return_std else gather(0)
+        if series.y.ndim == 1:
+            mean, std = posterior(process, columns[0], new.t, with_std=return_std)
+        else:
+            found = [posterior(process, column, new.t, with_std=return_std) for column in columns]
+            mean, std = (np.array(part).T for part in zip(*found, strict=True))
+        mean = new.in_given_order(mean)
+        return (mean, new.in_given_order(std)) if return_std else mean
 
     @classmethod
     def fit(cls, t: Any, y: Any, **fixed_parameters: Any) -> Self:

@@ -64,6 +64,12 @@ def test_each_role_is_blamed(role, calls):
         rcv(Y, missing_ratio=0.2, **{role: learner})
 
 
+def test_a_stray_stop_iteration_does_not_end_the_folds_quietly():
+    with pytest.raises(RuntimeError) as caught:
+        rcv(Y, model=lambda *arrays: next(iter(())))
+    assert "fold 0" in caught.value.__cause__.__notes__[0]
+
+
 @pytest.mark.parametrize("learners", [{}, {"imputer": PROCESS, "model": PROCESS}])
 def test_progress(capsys, learners):
     rcv(Y, origins=2, progress=True, **learners)

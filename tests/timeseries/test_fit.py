@@ -86,6 +86,14 @@ def test_finds_a_faint_slow_signal(seed):
     assert fit(t, y).log_likelihood(t, y) >= polished(faint, t, y) - 1e-5
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_times_that_come_in_bursts(seed):
+    rng = np.random.default_rng(seed)
+    t = np.where(rng.random(200) < 0.7, 1e-10, 1).cumsum()
+    y = TRUE.sample(t, rng=rng)
+    assert fit(t, y).log_likelihood(t, y) >= polished(TRUE, t, y) - 1e-6
+
+
 def test_a_smooth_series_has_exactly_no_noise():
     assert fit(T, np.sin(T / 9)).noise_variance == 0
 

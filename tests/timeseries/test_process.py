@@ -51,6 +51,12 @@ def test_known_predictions(origin):
     assert_allclose(found, [0.201792487, 0.0230732722, -0.148906918], rtol=1e-8)
 
 
+def test_either_explicit_byte_order():
+    t = np.arange(3.0).astype(">f8")
+    for stored in (t, t.byteswap().view(t.dtype.newbyteorder())):
+        assert_array_equal(NOISY.predict(stored, stored, stored), NOISY.predict(*[[0, 1, 2]] * 3))
+
+
 def test_messy_columns_match_the_dense_process():
     rng = np.random.default_rng(0)
     t, t_new = rng.integers(0, 200, 300) / 2, rng.uniform(-9, 110, 50).round()
