@@ -65,11 +65,10 @@ def rapidstats(name, read=lambda result: result, **options):
         import polars
         import rapidstats.metrics
 
+        # Converting a list is most of the work, so that is left to be timed.
+        a, b = (x if isinstance(x, list) else polars.Series(x) for x in (a, b))
         weights = None if weights is None else polars.Series(weights)
-        function = getattr(rapidstats.metrics, name)
-        return partial(
-            function, polars.Series(a), polars.Series(b), sample_weight=weights, **options
-        )
+        return partial(getattr(rapidstats.metrics, name), a, b, sample_weight=weights, **options)
 
     return Contender(RAPIDSTATS, prepare, read, "rapidstats")
 

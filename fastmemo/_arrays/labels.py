@@ -9,8 +9,9 @@ import numpy as np
 
 from fastmemo._arrays.numeric import Array, as_vector, read_only, split_mask
 
-# Integer labels that span fewer values than this serve as their own class numbers.
-_NARROW_RANGE = 256
+NARROW_RANGE = 256
+"""Up to this many classes, it is cheaper to keep unused ones than to look for them."""
+
 # Up to this many classes, comparing all text with each of them is faster than hashing it.
 _FEW_CLASSES = 6
 
@@ -199,14 +200,14 @@ def number_jointly(first: Labels, second: Labels) -> tuple[Array, Array, list[An
     if first.names is None and second.names is None:
         low = min(int(first.codes.min()), int(second.codes.min()))
         high = max(int(first.codes.max()), int(second.codes.max()))
-        if high - low < _NARROW_RANGE:
+        if high - low < NARROW_RANGE:
             classes = list(range(low, high + 1))
             return _offset(first.codes, low), _offset(second.codes, low), classes
 
     (first_codes, first_names), (second_codes, second_names) = _listed(first), _listed(second)
     classes = sort_classes({*first_names, *second_names})
     index_of = {label: index for index, label in enumerate(classes)}
-    dtype = np.uint8 if len(classes) <= _NARROW_RANGE else np.int32
+    dtype = np.uint8 if len(classes) <= NARROW_RANGE else np.int32
 
     def renumber(codes: Array, names: list[Any]) -> Array:
         indices = [index_of[label] for label in names]
@@ -226,7 +227,17 @@ def _offset(codes: Array, low: int) -> Array:
 
 
 def _listed(labels: Labels) -> tuple[Array, list[Any]]:
-    if labels.names is not None:
-        return labels.codes, labels.names
-    values, codes = np.unique(labels.codes, return_inverse=True)
-    return codes, values.tolist()
+    """Return indices into a list of names, which has no unused ones if it is long."""
+    codes, names = labels
+    if names is not None and len(names) <= NARROW_RANGE:
+        return codes, names
+    low, high = int(codes.min()), int(codes.max())
+    if high - low > len(codes) or high >= 2**63:
+        values, indices = np.unique(codes, return_inverse=True)
+    else:  # Marking the values that occur is much faster than sorting them.
+        indices = codes.astype(np.intp, copy=False)
+        indices = indices - low if low else indices
+        occurs = np.bincount(indices) > 0
+        values = occurs.nonzero()[0] + low
+        indices = indices if occurs.all() else (occurs.cumsum() - 1).take(indices)
+    return indices, values.tolist() if names is None else [names[code] for code in values]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastmemo._arrays import as_real
-from fastmemo._arrays.labels import describe_classes
+from fastmemo._arrays.labels import NARROW_RANGE, describe_classes
 from fastmemo.metrics._samples import choose_positive, require_both_weighed
 from fastmemo.metrics._tables import as_predictions
 
@@ -56,7 +56,10 @@ def pcc_score(
     """
     alpha = as_alpha(alpha)
     predictions = as_predictions(y_true, y_pred, sample_weight)
-    counts, classes = predictions.table(weighted=False), predictions.classes
+    classes = predictions.classes
+    if len(classes) > 2 * NARROW_RANGE:  # Their table could be huge.
+        raise ValueError(f"y_true and y_pred hold {len(classes):,} classes, and PCC needs two")
+    counts = predictions.table(weighted=False)
     rows = {classes[row]: row for row, used in enumerate(counts.sum(axis=1).tolist()) if used}
     positive = rows.pop(choose_positive(rows, pos_label))
     (negative,) = rows.values()

@@ -15,7 +15,10 @@ from tests.metrics.strategies import generators, normal_samples
 
 CURVES = ["confusion_matrix_at_thresholds", "roc_curve"]
 NAMES = [*CURVES, "roc_auc_score", "confusion_matrix", "balanced_accuracy_score"]
-CLASS_SETS = [[0, 1], [False, True], [-1, 1], [1.0, 2.0], [3], list("cab"), [-5, 0, 7, 10**12]]
+CLASS_SETS = [
+    *([0, 1], [False, True], np.uint64([0, 1]), [-1, 1], [1.0, 2.0], [3]),
+    *(list("cab"), np.int8([-128, 0, 127]), [-5, 0, 7, 10**12]),
+]
 
 
 def outcome(function, *args, **kwargs):

@@ -30,6 +30,7 @@ NUMERIC_FORMS = {
     "bool": lambda y: y > 0,
     "bool of 255s": lambda y: (255 * y).astype(np.uint8).view(bool),
     "signs": lambda y: 2 * y - 1,
+    "uint64": lambda y: y.astype("u8"),
     "float": lambda y: y.astype("f4"),
     "big-endian": lambda y: y.astype(">i8"),
     "strided": lambda y: np.repeat(y, 2)[::2],
@@ -38,7 +39,7 @@ NUMERIC_FORMS = {
     "unmasked": np.ma.masked_array,
     "pandas Int64": lambda y: pd.Series(y, dtype="Int64"),
     "pandas boolean": lambda y: pd.Series(y > 0, dtype="boolean"),
-    "pandas category": lambda y: pd.Series(pd.Categorical(y, categories=[5, 1, 0])),
+    "pandas category": lambda y: pd.Series(pd.Categorical(y, categories=range(900, -1, -1))),
     "pandas frame": pd.DataFrame,
     "polars boolean": lambda y: pl.Series(y > 0),
 }
@@ -173,6 +174,11 @@ def test_bad_scores(scores, message):
 def test_predictions_of_another_class_are_refused():
     with pytest.raises(ValueError, match="y_pred holds labels that y_true does not: -1"):
         metrics.pcc_score([0, 1], [-1, 1])
+
+
+def test_ranks_given_as_predictions_are_refused_before_they_are_tabulated():
+    with pytest.raises(ValueError, match="50,000 classes, and PCC needs two"):
+        metrics.pcc_score(np.arange(50_000) % 2, np.arange(50_000))
 
 
 def test_pcc_score_as_a_scorer():
