@@ -1,5 +1,6 @@
 """Class labels, from whatever holds them."""
 
+import contextlib
 import numbers
 import sys
 from collections.abc import Collection, Hashable
@@ -87,6 +88,10 @@ def _from_column(column: Any, name: str) -> Labels | None:
 
 
 def _from_array(value: Any, name: str) -> Labels:
+    if isinstance(value, list):
+        # Python packs small integers several times faster than NumPy converts them.
+        with contextlib.suppress(TypeError, ValueError):
+            return Labels(np.frombuffer(bytes(value), np.uint8))
     array, mask = split_mask(value, name)
     if array.dtype.kind in "SU" and isinstance(value, (list, tuple)):
         array = np.array(value, object)  # NumPy has made text of any number or NaN in the list.

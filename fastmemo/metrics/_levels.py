@@ -24,6 +24,7 @@ SPAN = 2**18
 """The samples in one task of a light pass."""
 
 _SHORTEST_MERGE = 40_000
+_LONGEST_MERGE = 2**23  # A much longer one would keep Ctrl-C waiting.
 
 
 class Levels(NamedTuple):
@@ -133,7 +134,8 @@ def _sort_by_class(samples: Samples) -> tuple[Array, Array]:
 
 def _merge(negatives: Array, positives: Array, *out: Array) -> int:
     """Write the levels of two sorted classes to ``out``, and return their number."""
-    parts = min(get_num_threads(), len(out[0]) // _SHORTEST_MERGE)
+    size = len(negatives) + len(positives)
+    parts = max(min(get_num_threads(), size // _SHORTEST_MERGE), size // _LONGEST_MERGE)
     if parts < 2:
         return merge_levels(negatives, positives, 0, 0, *out)
 
