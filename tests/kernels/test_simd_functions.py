@@ -5,7 +5,7 @@ import pytest
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
 from fastmemo.kernels.simd.exponential import exp
-from fastmemo.kernels.simd.logarithm import log1p
+from fastmemo.kernels.simd.logarithm import log_of_sum
 
 pytestmark = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
@@ -20,7 +20,7 @@ def apply_exp(x):
 @kernel
 def apply_log1p(x):
     for i in range(0, len(x), 8):
-        simd.store(x, i, log1p(simd.load(x, i, 8)))
+        simd.store(x, i, log_of_sum(simd.splat(x.dtype.type(1), 8), simd.load(x, i, 8)))
     return x
 
 

@@ -20,22 +20,22 @@ _SQRT2 = math.sqrt(2)
 
 
 @kernel(inline=True)
-def log1p(x: Vector) -> Vector:
-    """``log(1 + x)`` in each float32 or float64 lane, for ``0 <= x < 2**100``.
+def log_of_sum(a: Vector, b: Vector) -> Vector:
+    """``log(a + b)`` in each float32 or float64 lane, for a sum far from underflow and overflow.
 
-    The error is about one ulp, however small ``x`` is. NaN gives NaN.
+    The sum is not rounded first, so ``a = 1`` gives ``log1p(b)`` to about one ulp, however small
+    ``b`` is. NaN gives NaN.
     """
-    real, whole = by_precision(x, np.float32, np.float64), by_precision(x, np.uint32, np.uint64)
-    fraction_bits, bias = by_precision(x, (23, 127), (52, 1023))
-    # 1 + x = 2^k (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). f comes from x itself, since
-    # 1 + x has lost the low bits.
-    biased = reinterpret(multiply_add(x, _SQRT2, _SQRT2), whole) >> fraction_bits
+    real, bits = by_precision(a, np.float32, np.float64), by_precision(a, np.uint32, np.uint64)
+    fraction_bits, bias = by_precision(a, (23, 127), (52, 1023))
+    # a + b = 2^k (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+    biased = reinterpret((a + b) * _SQRT2, bits) >> fraction_bits
     shrink = reinterpret((2 * bias - biased) << fraction_bits, real)
-    f = multiply_add(x, shrink, shrink - 1)
+    f = multiply_add(b, shrink, multiply_add(a, shrink, -1))
     # Not every processor converts 64-bit integer lanes, so k is read out of a float's low bits.
     unit = real(1 << fraction_bits)
-    k = reinterpret(biased | reinterpret(unit, whole), real) - (unit + bias)
+    k = reinterpret(biased | reinterpret(unit, bits), real) - (unit + bias)
     # log(1 + f) = 2 atanh(z) = f - z (f - tail), whose leading term is exact.
     z = f / (f + 2)
-    tail = z * z * polynomial(z * z, by_precision(x, _SINGLE_SERIES, _DOUBLE_SERIES))
+    tail = z * z * polynomial(z * z, by_precision(a, _SINGLE_SERIES, _DOUBLE_SERIES))
     return multiply_add(k, _LN2, multiply_add(z, tail - f, f))
