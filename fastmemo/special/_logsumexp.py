@@ -1,0 +1,176 @@
+"""Log-sum-exp, with and without weights."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastmemo._arrays import Array, require_memory
+from fastmemo._threads import spans, thread_map
+from fastmemo.kernels.special import LOGSUMEXP
+from fastmemo.kernels.special.careful import careful_logs
+from fastmemo.special._arguments import (
+    Axis,
+    as_axes,
+    as_beta,
+    as_scores,
+    kernel_type,
+    require_size,
+    result_type,
+    worst_score,
+)
+from fastmemo.special._blocks import find_shortcut
+from fastmemo.special._slices import Slices
+
+_CAREFUL_ENTRIES = 2**16
+
+
+def logsumexp(
+    a: ArrayLike,
+    axis: Axis = None,
+    b: ArrayLike | None = None,
+    keepdims: bool = False,
+    return_sign: bool = False,
+    *,
+    beta: float = 1.0,
+) -> Any:
+    """Compute ``log(sum(b exp(beta a)))`` without overflow, and without losing small terms.
+
+    Parameters
+    ----------
+    a
+        The exponents. Masked entries take no part.
+    axis
+        The axis or axes to sum over. By default, all.
+    b
+        Weights of either sign, which broadcast with ``a``. An entry whose weight is 0 or masked
+        takes no part, even if it is infinite or NaN.
+    keepdims
+        Keep the summed axes, with length 1.
+    return_sign
+        Return the log of the sum's magnitude, and its sign. Otherwise a negative sum gives NaN.
+    beta
+        The inverse temperature, of either sign.
+
+    Returns
+    -------
+    result : scalar or ndarray
+        In the common dtype of ``a`` and ``b``, or in float64 for integers. An empty sum gives -inf.
+    sign : scalar or ndarray
+        1, 0, -1 or NaN, if ``return_sign``.
+
+    Examples
+    --------
+    >>> logsumexp([[1000, 1000], [0, -45]], axis=1)
+    array([1.00069315e+03, 2.86251858e-20])
+    >>> log, sign = logsumexp([1, 2], b=[1, -1], return_sign=True)
+    >>> print(f"{log:.6f} {sign}")
+    1.541325 -1.0
+    """
+    if (
+        type(a) is not np.ndarray
+        or not (axis is None or type(axis) is int)
+        or not (b is None and keepdims is False and return_sign is False)
+        or not (shortcut := find_shortcut(a.shape, a.strides, dtype := a.dtype, axis))
+    ):
+        return _logsumexp_any(a, axis, b, bool(keepdims), bool(return_sign), beta)
+    sweep, geometry, no_summary, order, kept_shape = shortcut
+    scale = None if type(beta) is float and beta == 1 else as_beta(beta, dtype)
+    logs, flat = np.empty(kept_shape, dtype), a.ravel(order)
+    flat.setflags(False)  # type: ignore[call-arg]  # As `read_only`, in a fifth of the time.
+    sweep(flat, None, scale, LOGSUMEXP, logs.ravel(), no_summary, *geometry)
+    return logs if kept_shape else logs[()]
+
+
+def _logsumexp_any(a: Any, axis: Any, b: Any, keepdims: bool, return_sign: bool, beta: Any) -> Any:
+    x, mask = as_scores(a, "a")
+    weights, weight_mask = (None, None) if b is None else as_scores(b, "b")
+    dtype = result_type(x) if weights is None else result_type(_weak(a, x), _weak(b, weights))
+    beta = as_beta(beta, dtype)
+    x = np.atleast_1d(x)
+    if weights is not None:
+        x, weights = _broadcast(x, weights, [m for m in (mask, weight_mask) if m is not None])
+    elif mask is not None:
+        x = np.where(mask, dtype.type(worst_score(beta)), x)
+    axes = as_axes(axis, x.ndim)
+    kept_shape = tuple(size for i, size in enumerate(x.shape) if i not in axes)
+    require_memory(math.prod(kept_shape) * dtype.itemsize, "the result", "work on parts of a")
+
+    working = kernel_type(dtype)
+    if x.size == 0:
+        logs, signs = np.full(kept_shape, -np.inf, dtype), np.zeros(kept_shape, dtype)
+    elif working is None:
+        from scipy import special
+
+        x, weights = x.astype(dtype), None if weights is None else weights.astype(dtype)
+        return special.logsumexp(
+            x if beta is None else beta * x, axes, weights, keepdims, return_sign
+        )
+    elif weights is None:
+        logs = signs = Slices(x, axes, working, beta).log_sums()
+        if return_sign:
+            signs = np.where(np.isnan(logs), logs, logs > -np.inf)
+    else:
+        logs, signs = Slices(x, axes, working, beta, weights=weights).signed_log_sums()
+        _redo_doubtful(x, weights, axes, beta, logs, signs)
+        if not return_sign:
+            np.copyto(logs, np.nan, where=signs < 0)
+
+    def finished(result: Array) -> Any:
+        if result.dtype != dtype:
+            with np.errstate(over="ignore"):
+                result = result.astype(dtype)
+        if keepdims:
+            return np.expand_dims(result, axes)
+        return result if result.ndim else result[()]
+
+    return (finished(logs), finished(signs)) if return_sign else finished(logs)
+
+
+def _weak(given: Any, array: Array) -> Any:
+    """As in NumPy, a Python number takes on the precision of the other operand."""
+    return type(given)() if type(given) in (int, float, complex) else array
+
+
+def _broadcast(x: Array, weights: Array, masks: list[Array]) -> tuple[Array, Array]:
+    """Give both one shape, with weight 0 wherever a mask hides an entry."""
+    if x.shape != weights.shape:
+        try:
+            shape = np.broadcast_shapes(x.shape, weights.shape)
+        except ValueError:
+            raise ValueError(
+                f"b must broadcast with a, but their shapes are {weights.shape} and {x.shape}"
+            ) from None
+        x, weights = np.broadcast_to(x, shape), np.broadcast_to(weights, shape)
+        require_size(x, "a, broadcast with b,")
+    for mask in masks:
+        weights = np.where(mask, weights.dtype.type(0), weights)
+    return x, weights
+
+
+def _redo_doubtful(
+    x: Array, weights: Array, axes: tuple[int, ...], beta: float | None, logs: Array, signs: Array
+) -> None:
+    """Put `careful_logs` in the place of each weighted result that is not finite."""
+    is_sound = np.isfinite(logs)
+    if is_sound.all():
+        return
+    # A leading axis of length 1 lets a single result be indexed like many.
+    doubtful, logs, signs = np.nonzero(~is_sound[None]), logs[None], signs[None]
+    last = range(-len(axes), 0)
+    x, weights = np.moveaxis(x, axes, last)[None], np.moveaxis(weights, axes, last)[None]
+    length = x.size // logs.size
+
+    def redo(span: slice) -> None:
+        index = tuple(positions[span] for positions in doubtful)
+        a, b = (v[index].reshape(-1, length).astype(np.float64, order="C") for v in (x, weights))
+        if (b < 0).any():
+            order = np.argsort(a)
+            a, b = np.take_along_axis(a, order, 1), np.take_along_axis(b, order, 1)
+        results = np.empty((2, len(a)))
+        careful_logs(a, b, 1.0 if beta is None else beta, results[0], results[1])
+        with np.errstate(over="ignore"):
+            logs[index], signs[index] = results
+
+    thread_map(redo, spans(len(doubtful[0]), max(_CAREFUL_ENTRIES // length, 1)))

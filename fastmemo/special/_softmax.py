@@ -1,0 +1,167 @@
+"""Softmax and its logarithm."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastmemo._arrays import Array, require_memory
+from fastmemo.kernels.special import LOG_SOFTMAX, SOFTMAX
+from fastmemo.special._arguments import (
+    Axis,
+    as_axes,
+    as_beta,
+    as_scores,
+    kernel_type,
+    result_type,
+    worst_score,
+)
+from fastmemo.special._blocks import find_shortcut
+from fastmemo.special._slices import Slices
+
+
+def softmax(x: ArrayLike, axis: Axis = None, *, beta: float = 1.0, out: Array | None = None) -> Any:
+    """Turn scores into probabilities, ``exp(beta x) / sum(exp(beta x))``.
+
+    Parameters
+    ----------
+    x
+        The scores. Masked entries take no part, and stay masked in the result.
+    axis
+        The axis or axes over which the probabilities sum to 1. By default, all.
+    beta
+        The inverse temperature, of either sign.
+    out
+        An array with the result's shape and dtype, to write to and return. It may be ``x``.
+
+    Returns
+    -------
+    ndarray
+        The probabilities, in the dtype of ``x``, or in float64 for integers. A slice is NaN if it
+        holds a NaN, several ``+inf``, or nothing but ``-inf``.
+
+    See Also
+    --------
+    log_softmax : Tells apart probabilities that underflow here.
+
+    Examples
+    --------
+    >>> softmax([1, 2, 3])
+    array([0.09003057, 0.24472847, 0.66524096])
+    >>> softmax([[2, np.inf, -7], [1, 1, -np.inf]], axis=1)
+    array([[0. , 1. , 0. ],
+           [0.5, 0.5, 0. ]])
+    """
+    return _normalise(SOFTMAX, x, axis, beta, out)
+
+
+def log_softmax(
+    x: ArrayLike, axis: Axis = None, *, beta: float = 1.0, out: Array | None = None
+) -> Any:
+    """Turn scores into log-probabilities, ``beta x - logsumexp(beta x)``.
+
+    The arguments and the special values are those of `softmax`.
+
+    Returns
+    -------
+    ndarray
+        The log-probabilities. That of a dominant score is accurate however near 0 it is.
+
+    Examples
+    --------
+    >>> log_softmax([1.4, 1.5, 1.6, 170]).round(1)
+    array([-168.6, -168.5, -168.4,   -0. ])
+    >>> print(f"{log_softmax([50, 3, 1])[0]:.9e}")
+    -4.398286195e-21
+    """
+    return _normalise(LOG_SOFTMAX, x, axis, beta, out)
+
+
+def _normalise(steps: int, x: Any, axis: Any, beta: Any, out: Any) -> Any:
+    if (
+        type(x) is not np.ndarray
+        or not (axis is None or type(axis) is int)
+        or not (out is None or (out is x and x.flags.behaved))
+        or not (shortcut := find_shortcut(shape := x.shape, x.strides, dtype := x.dtype, axis))
+    ):
+        return _normalise_any(steps, x, axis, beta, out)
+    sweep, geometry, no_summary, order, _ = shortcut
+    beta = None if type(beta) is float and beta == 1 else as_beta(beta, dtype)
+    if out is None:
+        out = np.empty(shape, dtype, order)
+    flat = x.ravel(order)
+    flat.setflags(False)  # type: ignore[call-arg]  # As `read_only`, in a fifth of the time.
+    sweep(flat, None, beta, steps, out.ravel(order), no_summary, *geometry)
+    return out
+
+
+def _normalise_any(steps: int, given: Any, axis: Any, beta: Any, out: Any) -> Any:
+    x, mask = as_scores(given, "x")
+    dtype = result_type(x)
+    axes, beta = as_axes(axis, x.ndim or 1), as_beta(beta, dtype)
+    if out is None:
+        require_memory(x.size * dtype.itemsize, "the result", "pass out=, or work on parts of x")
+        result = np.empty_like(x, dtype)
+    else:
+        result = _as_out(out, x.shape, dtype)
+        if np.may_share_memory(x, result) and not _is_same_view(x, result):
+            x = x.copy("K")
+    if x.size:
+        scores, results = np.atleast_1d(x, result)
+        scores = _exact_in_float(scores, mask, axes, beta)
+        if mask is not None:
+            scores = np.where(mask, dtype.type(worst_score(beta)), scores)
+        _fill(steps, scores, axes, beta, results)
+    if out is not None:
+        if hasattr(out, "mask"):
+            out.mask = False if mask is None else mask
+        return out
+    if mask is not None or (isinstance(given, np.ndarray) and hasattr(given, "mask")):
+        return np.ma.array(result, mask=False if mask is None else mask.copy())[()]
+    return result if result.ndim else result[()]
+
+
+def _fill(steps: int, x: Array, axes: tuple[int, ...], beta: float | None, out: Array) -> None:
+    dtype = kernel_type(out.dtype)
+    if dtype is None:
+        from scipy import special
+
+        function = special.softmax if steps == SOFTMAX else special.log_softmax
+        out[...] = function(x if beta is None else beta * x, axes)
+    elif dtype == out.dtype:
+        Slices(x, axes, dtype, beta, out=out).normalise(steps)
+    else:
+        wider = np.empty_like(x, dtype)
+        Slices(x, axes, dtype, beta, out=wider).normalise(steps)
+        with np.errstate(over="ignore"):
+            out[...] = wider
+
+
+def _exact_in_float(
+    x: Array, mask: Array | None, axes: tuple[int, ...], beta: float | None
+) -> Array:
+    """Shift integers that float64 would round, so that the best in each slice is 0."""
+    if x.dtype.kind not in "iu" or x.itemsize < 8 or max(int(x.max()), -int(x.min())) <= 2**53:
+        return x
+    limits, counts = np.iinfo(x.dtype), True if mask is None else ~mask
+    # A gap may overflow int64, but wraps to the right uint64.
+    if worst_score(beta) > 0:
+        return (x - x.min(axes, keepdims=True, initial=limits.max, where=counts)).view(np.uint64)
+    best = x.max(axes, keepdims=True, initial=limits.min, where=counts)
+    return -(best - x).view(np.uint64).astype(np.float64)
+
+
+def _as_out(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+    if out.dtype != dtype:
+        raise TypeError(f"out must have the result's dtype {dtype}, not {out.dtype}")
+    if out.shape != shape:
+        raise ValueError(f"out must have the result's shape {shape}, not {out.shape}")
+    if not (out.flags.writeable and out.flags.aligned):
+        raise ValueError("out must be writable and aligned")
+    return np.asarray(out)
+
+
+def _is_same_view(a: Array, b: Array) -> bool:
+    return (a.ctypes.data, a.strides, a.dtype) == (b.ctypes.data, b.strides, b.dtype)

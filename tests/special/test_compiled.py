@@ -1,0 +1,59 @@
+"""The functions inside a user's own compiled code."""
+
+import numba
+import numpy as np
+import pytest
+from numba.core.errors import TypingError
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastmemo import special
+from fastmemo.special import log_softmax, logsumexp, softmax
+
+
+@numba.njit
+def all_three(x, beta):
+    return logsumexp(x, beta=beta), softmax(x, -1, beta=beta), special.log_softmax(x, beta=beta)
+
+
+@numba.njit
+def into(x, out):
+    return softmax(x, out=out)
+
+
+@pytest.mark.parametrize("x", [np.float32([50, 3, 1, -np.inf]), np.arange(600)[::-2]])
+def test_results_are_those_of_python(x):
+    for scores, beta in [(x, 1.0), (x[:3], -0.3), (x[:0], 1.0)]:
+        found, expected = all_three(scores, beta), all_three.py_func(scores, beta)
+        assert found[0] == expected[0]
+        assert_array_equal(found[1:], expected[1:], strict=True)
+    with pytest.raises(ValueError, match="beta must be finite"):
+        all_three(x, np.nan)
+
+
+def test_out():
+    x = np.linspace(0, 1, 41)
+    expected = softmax(x[:-1])
+    assert_array_equal(into(x[:-1], np.empty(80)[::2]), expected)
+    assert_array_equal(into(x[:-1], x[1:]), expected)
+    expected = softmax(x)
+    into(x, x)
+    assert_array_equal(x, expected)
+    with pytest.raises(ValueError, match="as long as"):
+        into(x, x[1:])
+
+
+def test_weights():
+    @numba.njit
+    def weighted(a, b):
+        return logsumexp(a, b=b), *logsumexp(a, b=b, return_sign=True)
+
+    for a, b in [([1, 2], [1, -1]), ([1000, 5, 1000], [1, 2, -1]), ([], [])]:
+        a, b = np.array(a, float), np.array(b, float)
+        assert_allclose(weighted(a, b), weighted.py_func(a, b), rtol=1e-15)
+    with pytest.raises(ValueError, match="as long as"):
+        weighted(np.ones(2), np.ones(3))
+
+
+def test_a_matrix_is_refused():
+    with pytest.raises(TypingError, match="x must be a 1-D real array"):
+        numba.njit(lambda x: log_softmax(x))(np.ones((2, 2)))
