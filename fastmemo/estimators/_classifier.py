@@ -1,32 +1,48 @@
 """A classifier that ships with its best threshold."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import logit
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import check_cv, cross_validate
 from sklearn.utils import _safe_indexing, assert_all_finite, get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
 
 from fastmemo._arrays import Array, as_choice, as_real, as_weights
 from fastmemo._arrays.labels import as_labels, as_pos_label, describe_classes
 from fastmemo.metrics import best_threshold
+from fastmemo.metrics._peer import as_flag
 
 __all__ = ["PCCThresholdClassifier"]
 
 _RESPONSE_METHODS = ("predict_proba", "decision_function")
+_LOG_ODDS_LIMIT = 750.0  # beyond those of any float64 between 0 and 1
+
+
+def _passes_on(method: str) -> Callable[[Any], bool]:
+    """Return the test of whether a classifier has one of its estimator's probability methods."""
+
+    def check(model: Any) -> bool:
+        if not model.probability:
+            raise AttributeError(f"{method} needs PCCThresholdClassifier(..., probability=True)")
+        return hasattr(getattr(model, "estimator_", model.estimator), method)
+
+    return check
 
 
 class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """A binary classifier that predicts at the threshold with the highest PCC.
 
     The threshold is the exact optimum of the pooled out-of-fold scores. The estimator is then
-    fitted on all the data. Its probabilities remain at ``estimator_.predict_proba``.
+    fitted on all the data.
 
     Parameters
     ----------
@@ -41,6 +57,9 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         as it is, so `fit` should get samples that it has not seen.
     response_method : {"auto", "predict_proba", "decision_function"}
         Where scores come from. "auto" takes the first of the two that the estimator has.
+    probability : bool
+        Offer the estimator's own `predict_proba` and `predict_log_proba`. It is off by default,
+        because scikit-learn's checks require `predict` to give the likelier class.
     n_jobs : int, optional
         How many folds to fit at once.
 
@@ -72,6 +91,7 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         pos_label: Any = None,
         cv: Any = 5,
         response_method: str = "auto",
+        probability: bool = False,
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
@@ -79,6 +99,7 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         self.pos_label = pos_label
         self.cv = cv
         self.response_method = response_method
+        self.probability = probability
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
@@ -89,6 +110,7 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         """
         as_real(self.alpha, "alpha", low=0, high=1)
         as_choice(self.response_method, "response_method", ("auto", *_RESPONSE_METHODS))
+        as_flag(self.probability, "probability")
         self._response(self.estimator)
         y = _as_binary_target(y)
         X, y = indexable(X, y)
@@ -106,7 +128,7 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             estimator, rows, scores = self._fit_folds(X, y, weights, params)
 
         best = best_threshold(
-            y[rows] == self.pos_label_,
+            y[rows] == self.classes_[self.classes_.tolist().index(self.pos_label_)],
             scores,
             alpha=self.alpha,
             sample_weight=None if weights is None else weights[rows],
@@ -117,21 +139,32 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 
     def predict(self, X: Any) -> Array:
         """Predict ``pos_label_`` where its score reaches the threshold."""
-        is_second = self.decision_function(X) > 0
+        is_second = self._is_second(self._fitted_scores(X))
         return self.classes_[is_second.astype(np.intp)]
 
     def decision_function(self, X: Any) -> Array:
-        """Return each score's distance from the threshold, above 0 where ``classes_[1]`` wins."""
+        """Return each score's distance from the threshold, above 0 where ``classes_[1]`` wins.
+
+        Probabilities are measured in log-odds, which keeps the smallest ones apart.
+        """
+        scores = self._fitted_scores(X)
+        points, threshold = scores.astype(np.float64), self.best_threshold_
+        if self._response(self.estimator_) == "predict_proba":
+            points, threshold = _log_odds(points), _log_odds(threshold)
+        distance = _distance(points, threshold)
+        return np.where(self._is_second(scores), distance, -distance)
+
+    @available_if(_passes_on("predict_proba"))
+    def predict_proba(self, X: Any) -> Array:
+        """Return the estimator's probabilities, which the threshold does not change."""
         check_is_fitted(self, "estimator_")
-        scores = self._scores(self.estimator_, X)
-        if np.isnan(scores).any():
-            raise ValueError(f"the estimator scores sample {np.isnan(scores).argmax()} as NaN")
-        with np.errstate(invalid="ignore"):
-            distance = np.abs(scores.astype(np.float64) - self.best_threshold_)
-        # A score on the threshold is positive, so its distance must have a sign too.
-        distance = np.fmax(distance, np.finfo(np.float64).tiny)
-        is_second = (scores >= self.best_threshold_) == (self.pos_label_ == self.classes_[1])
-        return np.where(is_second, distance, -distance)
+        return self.estimator_.predict_proba(X)
+
+    @available_if(_passes_on("predict_log_proba"))
+    def predict_log_proba(self, X: Any) -> Array:
+        """Return the estimator's log-probabilities."""
+        check_is_fitted(self, "estimator_")
+        return self.estimator_.predict_log_proba(X)
 
     @property
     def n_features_in_(self) -> int:
@@ -185,29 +218,33 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     ) -> tuple[Any, Any, Array]:
         """Return the estimator fitted on all rows, the rows held out, and their scores."""
         fit_params, split_params = self._route(weights, params)
+        splits = list(check_cv(self.cv, y, classifier=True).split(X, y, **split_params))
+        if any((y[train] == y[train][:1]).all() for train, _ in splits):
+            raise ValueError(
+                "cv leaves one fold only one class to train on; each class needs two samples, "
+                "and a splitter that shares them out"
+            )
         estimator = clone(self.estimator).fit(X, y, **fit_params)
         folds = cross_validate(
             self.estimator,
             X,
             y,
-            cv=list(check_cv(self.cv, y, classifier=True).split(X, y, **split_params)),
+            cv=splits,
             scoring=_no_score,
             params=fit_params,
             n_jobs=self.n_jobs,
             return_estimator=True,
-            return_indices=True,
             error_score="raise",
         )
-        trains, tests = folds["indices"]["train"], folds["indices"]["test"]
         scores = []
-        for fitted, train, test in zip(folds["estimator"], trains, tests, strict=True):
+        for fitted, (train, test) in zip(folds["estimator"], splits, strict=True):
             _require_classes(fitted, self.classes_, "the estimator of one fold")
             held_out = _safe_indexing(X, test)
             if get_tags(fitted).input_tags.pairwise:
                 held_out = _safe_indexing(held_out, train, axis=1)
             scores.append(self._scores(fitted, held_out))
         rows = np.arange(len(y))
-        return estimator, np.concatenate([rows[test] for test in tests]), np.concatenate(scores)
+        return estimator, np.concatenate([rows[test] for _, test in splits]), np.concatenate(scores)
 
     def _route(self, weights: Array | None, params: dict[str, Any]) -> tuple[Any, Any]:
         """Return the keywords for the estimator's ``fit``, and for the splitter's ``split``."""
@@ -233,22 +270,46 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
                 return name
         raise TypeError(f"estimator must have {' or '.join(names)}, but is {estimator!r}")
 
+    def _fitted_scores(self, X: Any) -> Array:
+        check_is_fitted(self, "estimator_")
+        scores = self._scores(self.estimator_, X)
+        if np.isnan(scores).any():
+            raise ValueError(f"the estimator scores sample {np.isnan(scores).argmax()} as NaN")
+        return scores
+
+    def _is_second(self, scores: Array) -> Array:
+        """Return the mask of the samples that are predicted as ``classes_[1]``."""
+        return (scores >= self.best_threshold_) == (self.pos_label_ == self.classes_.tolist()[1])
+
     def _scores(self, estimator: Any, X: Any) -> Array:
         """Return scores that rise with the evidence for the positive class."""
         response = self._response(estimator)
         scores = np.asarray(getattr(estimator, response)(X))
-        column = list(estimator.classes_).index(self.pos_label_)
+        column = np.asarray(estimator.classes_).tolist().index(self.pos_label_)
         if response == "predict_proba":
             return scores[:, column]
         return scores.ravel() if column else -scores.ravel()
 
 
+def _log_odds(probability: Any) -> Any:
+    return logit(np.clip(probability, 0, 1)).clip(-_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT)
+
+
+def _distance(points: Array, threshold: float) -> Array:
+    """Return distances above 0, so that even a point on the threshold can take a sign."""
+    if np.isfinite(threshold):
+        distance = np.abs(points - threshold)
+    else:  # All the points are on one side, where any positive measure that keeps their order does.
+        distance = np.exp(np.arcsinh(points if threshold < 0 else -points))
+    return np.maximum(distance, np.finfo(np.float64).tiny)
+
+
 def _as_binary_target(y: Any) -> Array:
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
-    y = column_or_1d(y, warn=True)
-    if y.dtype.kind == "O":
-        as_labels(y, "y")  # This names a missing label, which scikit-learn would fail to sort.
+    given, y = y, column_or_1d(y, warn=True)
+    if y.dtype.kind == "O" or np.ma.is_masked(given):
+        as_labels(given, "y")  # This names a missing label, and scikit-learn would not.
     assert_all_finite(y, input_name="y")
     kind = type_of_target(y, input_name="y", raise_unknown=True)
     if kind != "binary":

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.metrics import make_scorer
+from sklearn.metrics import get_scorer, make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -28,6 +28,15 @@ GROUPS = np.arange(300) % 7
 
 @parametrize_with_checks([PCCThresholdClassifier(LogisticRegression())])
 def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@parametrize_with_checks(
+    [PCCThresholdClassifier(LogisticRegression(), probability=True)],
+    expected_failed_checks=lambda _: {"check_classifiers_train": "it expects a threshold of 0.5"},
+    xfail_strict=True,
+)
+def test_scikit_learn_checks_with_probabilities(estimator, check):
     check(estimator)
 
 
@@ -84,6 +93,34 @@ def test_a_score_on_the_threshold_is_positive():
     assert model.predict(X[:1]) == [1]
 
 
+def test_probabilities_are_the_estimators_own():
+    model, plain = PCCThresholdClassifier(GaussianNB(), probability=True), GaussianNB().fit(X, Y)
+    assert_array_equal(model.fit(X, Y).predict_proba(X), plain.predict_proba(X))
+    assert_array_equal(model.predict_log_proba(X), plain.predict_log_proba(X))
+    assert_array_equal(model.predict(X), model.predict_proba(X)[:, 1] >= model.best_threshold_)
+    assert not hasattr(PCCThresholdClassifier(RidgeClassifier(), probability=True), "predict_proba")
+    with pytest.raises(AttributeError) as caught:
+        PCCThresholdClassifier(GaussianNB()).predict_proba(X)
+    assert "probability=True" in str(caught.value.__cause__)
+
+
+@pytest.mark.parametrize("inner", [GaussianNB(), RidgeClassifier()])
+@pytest.mark.parametrize("threshold", [0.3, np.inf, -np.inf])
+def test_decisions_rank_as_the_estimator_does(inner, threshold):
+    model = PCCThresholdClassifier(inner).fit(X, Y)
+    model.best_threshold_ = threshold
+    far_out = X - [15, 0]  # where probabilities vanish beside the threshold
+    area = get_scorer("roc_auc")
+    assert area(model, far_out, Y) == area(model.estimator_, far_out, Y) != 0.5
+    assert_array_equal(model.decision_function(X) > 0, model.predict(X))
+
+
+def test_dates_as_labels():
+    dates = Y.astype("M8[ns]")
+    expected = PCCThresholdClassifier(GaussianNB()).fit(X, Y).predict(X).astype(dates.dtype)
+    assert_array_equal(PCCThresholdClassifier(GaussianNB()).fit(X, dates).predict(X), expected)
+
+
 def test_in_a_pipeline_and_a_grid_search():
     pipeline = make_pipeline(StandardScaler(), PCCThresholdClassifier(GaussianNB(), cv=3))
     grid = {"pccthresholdclassifier__alpha": [0, 0.5]}
@@ -117,7 +154,9 @@ def test_a_precomputed_kernel():
         ({}, GROUPS, ValueError, "Only binary"),
         ({}, 0 * Y, ValueError, "only one class"),
         ({}, np.array([None, *Y[1:]]), ValueError, r"y\[0\] is missing"),
-        ({"cv": TimeSeriesSplit(2)}, np.sort(Y), ValueError, "one fold was trained on 0"),
+        ({"cv": TimeSeriesSplit(2)}, np.sort(Y), ValueError, "only one class to train on"),
+        ({}, np.ma.array(Y, mask=GROUPS == 2), ValueError, r"y\[2\] is missing"),
+        ({"probability": "yes"}, Y, TypeError, "probability"),
     ],
 )
 def test_bad_arguments(options, y, error, message):
