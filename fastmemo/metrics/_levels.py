@@ -23,7 +23,7 @@ from fastmemo.metrics._sorting import sort_in_place
 SPAN = 2**18
 """The samples in one task of a light pass."""
 
-_SHORTEST_MERGE = 40_000
+_SHORTEST_MERGE = 80_000
 _LONGEST_MERGE = 2**23  # A much longer one would keep Ctrl-C waiting.
 
 
@@ -39,9 +39,12 @@ class Levels(NamedTuple):
 
     def first(self, count: int) -> "Levels":
         """Return the first levels, as copies if that frees much memory."""
+        if count == len(self.scores):
+            return self
+        scores, fp, tp = self.scores[:count], self.fp[:count], self.tp[:count]
         if 2 * count < len(self.scores):
-            return Levels(*(array[:count].copy() for array in self))
-        return Levels(*(array[:count] for array in self))
+            return Levels(scores.copy(), fp.copy(), tp.copy())
+        return Levels(scores, fp, tp)
 
     def area(self) -> float:
         """Return the area under the ROC curve. Both classes must be present."""
@@ -63,13 +66,13 @@ def unit_scale(total: float) -> float:
 
 def find_levels(samples: Samples, count_dtype: type = np.int64) -> Levels:
     """Sweep the samples. Weighted counts are float64, whatever ``count_dtype`` is."""
-    return _fill_levels(samples, *_room_for_counts(samples, 2, count_dtype))
+    return _fill_levels(samples, _room_for_counts(samples, 2, count_dtype))
 
 
 def find_outcomes(samples: Samples, count_dtype: type = np.int64) -> tuple[Levels, Array, Array]:
     """Return `find_levels`, and the negatives and positives below each level: ``tn`` and ``fn``."""
     room = _room_for_counts(samples, 4, count_dtype)
-    levels = _fill_levels(samples, room[0], room[1])
+    levels = _fill_levels(samples, room)
     count = len(levels.scores)
     below = room[2:, :count] if levels.fp.base is room else np.empty((2, count), room.dtype)
 
@@ -92,8 +95,8 @@ def _room_for_counts(samples: Samples, rows: int, count_dtype: type) -> Array:
     return np.empty((rows, len(samples.scores) + 1), dtype)
 
 
-def _fill_levels(samples: Samples, *counts: Array) -> Levels:
-    levels = Levels(np.empty(len(counts[0]), samples.scores.dtype), *counts)
+def _fill_levels(samples: Samples, room: Array) -> Levels:
+    levels = Levels(np.empty(room.shape[1], samples.scores.dtype), room[0], room[1])
     levels.scores[0] = levels.fp[0] = levels.tp[0] = 0
     scores, fp, tp = levels.scores[1:], levels.fp[1:], levels.tp[1:]
     if samples.weights is None:
@@ -115,21 +118,31 @@ def area_under_curve(samples: Samples) -> float:
 
 def _sort_by_class(samples: Samples) -> tuple[Array, Array]:
     """Return the scores of the negatives and of the positives, each ascending."""
-    positive, scores = samples.positive, samples.scores
+    grouped = np.empty(len(samples.scores), samples.scores.dtype)
+    boundary = _group_by_class(samples.positive, samples.scores, grouped)
+    negatives, positives = grouped[:boundary], grouped[boundary:]
+    sort_in_place(negatives, positives)
+    return negatives, positives
+
+
+def _group_by_class(positive: Array, scores: Array, grouped: Array) -> int:
+    """Write the negatives' scores and then the positives', and return where those start."""
+    if len(scores) <= SPAN:
+        boundary = len(scores) - int(np.count_nonzero(positive))
+        split_by_class(positive, scores, grouped, 0, boundary)
+        return boundary
+
     parts = spans(len(scores), SPAN)
     counts = [int(np.count_nonzero(positive[span])) for span in parts]
     *before, total = accumulate(counts, initial=0)
     boundary = len(scores) - total
-    grouped = np.empty(len(scores), scores.dtype)
 
     def split(task: tuple[slice, int]) -> None:
         span, count = task
         split_by_class(positive[span], scores[span], grouped, span.start - count, boundary + count)
 
     thread_map(split, list(zip(parts, before, strict=True)))
-    negatives, positives = grouped[:boundary], grouped[boundary:]
-    sort_in_place(negatives, positives)
-    return negatives, positives
+    return boundary
 
 
 def _merge(negatives: Array, positives: Array, *out: Array) -> int:

@@ -22,10 +22,6 @@ class ConfusionSweep:
     thresholds : ndarray
     tp, fp, tn, fn : ndarray
         True and false positives and negatives: int64 counts, or float64 sums of weights.
-    roc_auc : float
-        The area under the whole ROC curve, whichever thresholds were asked for.
-    complete : bool
-        Whether the thresholds are all the distinct scores, rather than given ones.
     score_dtype : numpy.dtype
     """
 
@@ -34,9 +30,20 @@ class ConfusionSweep:
     fp: Array
     tn: Array
     fn: Array
-    roc_auc: float
-    complete: bool
     score_dtype: np.dtype[Any]
+    _area_of_all: float | None  # kept if the thresholds were given, as their counts cannot tell it
+
+    @property
+    def complete(self) -> bool:
+        """Whether the thresholds are all the distinct scores, rather than given ones."""
+        return self._area_of_all is None
+
+    @property
+    def roc_auc(self) -> float:
+        """The area under the whole ROC curve, whichever thresholds were asked for."""
+        if self._area_of_all is None:
+            return Levels(self.thresholds, self.fp, self.tp).area()
+        return self._area_of_all
 
     @property
     def tpr(self) -> Array:
@@ -118,22 +125,20 @@ def confusion_sweep(
     array([0.5 , 0.75, 0.75, 0.5 ])
     """
     samples = binary_samples(y_true, y_score, pos_label, sample_weight)
-    complete = thresholds is None
-    if complete:
-        levels, tn, fn = find_outcomes(samples)
-        thresholds, fp, tp = _with_top(levels.scores), levels.fp, levels.tp
-    else:
-        thresholds = as_thresholds(thresholds, "thresholds", samples.dtype)
-        levels = find_levels(samples)
-        reached = count_reaching(levels.scores[:0:-1], thresholds)
-        fp, tp = levels.fp[reached], levels.tp[reached]
-        tn, fn = levels.fp[-1] - fp, levels.tp[-1] - tp
-    return ConfusionSweep(thresholds, tp, fp, tn, fn, levels.area(), complete, samples.dtype)
+    if thresholds is None:
+        (scores, fp, tp), tn, fn = find_outcomes(samples)
+        return ConfusionSweep(_with_top(scores), tp, fp, tn, fn, samples.dtype, None)
+    thresholds = as_thresholds(thresholds, "thresholds", samples.dtype)
+    levels = find_levels(samples)
+    reached = count_reaching(levels.scores[:0:-1], thresholds)
+    fp, tp = levels.fp[reached], levels.tp[reached]
+    tn, fn = levels.fp[-1] - fp, levels.tp[-1] - tp
+    return ConfusionSweep(thresholds, tp, fp, tn, fn, samples.dtype, levels.area())
 
 
 def _with_top(scores: Array) -> Array:
     """Give level 0 a threshold that no score reaches, in a wider dtype if that takes one."""
-    highest = scores[1].item()
+    highest = scores.item(1)
     if scores.dtype.kind == "f":
         scores[0] = above_all(highest)
         return scores
