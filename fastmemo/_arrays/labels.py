@@ -26,13 +26,13 @@ class Labels(NamedTuple):
     codes: Array
     names: list[Any] | None = None
 
-    def name_of(self, code: Any) -> Any:
+    def name_of(self, code: int) -> Any:
         """Return the label that one of the codes stands for."""
-        return code.item() if self.names is None else self.names[code]
+        return code if self.names is None else self.names[code]
 
     def classes(self) -> list[Any]:
         """Return the labels that occur, sorted."""
-        return sort_classes([self.name_of(code) for code in np.unique(self.codes)])
+        return sort_classes([self.name_of(code) for code in np.unique(self.codes).tolist()])
 
     def equal_to(self, label: Any) -> Array:
         """Return the mask of one label, which need not occur."""
@@ -44,9 +44,9 @@ class Labels(NamedTuple):
 
     def binary_masks(self) -> dict[Any, Array] | None:
         """Return the mask of each label that occurs, or None if more than two do."""
-        first = self.codes[0]
+        first = self.codes.item(0)
         is_first = self.codes == first
-        second = self.codes[is_first.argmin()]
+        second = self.codes.item(is_first.argmin())
         if second == first:
             return {self.name_of(first): is_first}
         is_second = self.codes == second

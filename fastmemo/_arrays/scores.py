@@ -11,6 +11,11 @@ from fastmemo._arrays.numeric import Array, as_numeric, as_vector, read_only, sp
 def as_scores(value: Any, name: str) -> tuple[Array, np.dtype[Any]]:
     """Return a vector without NaN, of at least 32 bits an entry, and the dtype it came in."""
     given, mask = split_mask(value, name)
+    if given.ndim == 2 and given.shape[1] == 2:
+        raise ValueError(
+            f"{name} must be one-dimensional, but has shape {given.shape}; "
+            "pass the positive class's column, such as predict_proba(X)[:, 1]"
+        )
     scores = as_vector(as_numeric(given if mask is None else value, name), name)
     if scores.dtype.kind == "f" and len(scores):
         _require_no_nan(scores, name)

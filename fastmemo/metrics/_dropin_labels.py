@@ -8,13 +8,13 @@ import numpy as np
 
 from fastmemo._arrays import Array, as_choice, as_numeric, read_only, require_memory
 from fastmemo._arrays.labels import as_labels
-from fastmemo.metrics._peer import as_flag, peer_takes_negative_weights
+from fastmemo.metrics._peer import as_flag, peer_takes_rare_input
 from fastmemo.metrics._tables import Predictions, as_predictions, cross_tabulate
 
 _AXIS_SUMMED = {"true": 1, "pred": 0, "all": None}
 
 
-@peer_takes_negative_weights
+@peer_takes_rare_input
 def confusion_matrix(
     y_true: Any,
     y_pred: Any,
@@ -86,7 +86,7 @@ def _table_of(predictions: Predictions, labels: Any) -> Array:
     size, classes = len(wanted.codes), predictions.classes
     require_memory(8 * size**2, f"a table of {size:,} labels", "pass fewer")
     # Classes that are not wanted go to one more row and column, which are then cut off.
-    place_of = {wanted.name_of(code): place for place, code in enumerate(wanted.codes)}
+    place_of = {wanted.name_of(code): place for place, code in enumerate(wanted.codes.tolist())}
     places = np.array([place_of.get(label, size) for label in classes], np.int32)
     if len(classes) ** 2 <= len(predictions.true):
         full = predictions.table()
@@ -100,7 +100,7 @@ def _table_of(predictions: Predictions, labels: Any) -> Array:
     return table[:size, :size].copy()
 
 
-@peer_takes_negative_weights
+@peer_takes_rare_input
 def balanced_accuracy_score(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, adjusted: bool = False
 ) -> float:

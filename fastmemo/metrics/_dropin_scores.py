@@ -9,7 +9,7 @@ from fastmemo._arrays import Array, as_choice, as_real
 from fastmemo._arrays.labels import as_labels, as_pos_label, sort_classes
 from fastmemo.kernels.metrics.curves import drop_even_steps
 from fastmemo.metrics._levels import Levels, area_under_curve, find_levels, find_outcomes, map_heavy
-from fastmemo.metrics._peer import as_flag, peer, peer_takes_negative_weights, warn_undefined
+from fastmemo.metrics._peer import as_flag, peer, peer_takes_rare_input, warn_undefined
 from fastmemo.metrics._samples import Samples, scored_samples
 
 
@@ -24,7 +24,7 @@ def _one_against_rest(y_true: Any, y_score: Any, pos_label: Any, sample_weight: 
     return scored_samples(positive, y_score, sample_weight)
 
 
-@peer_takes_negative_weights
+@peer_takes_rare_input
 def confusion_matrix_at_thresholds(
     y_true: Any, y_score: Any, pos_label: Any = None, sample_weight: Any = None
 ) -> tuple[Array, Array, Array, Array, Array]:
@@ -56,7 +56,7 @@ def confusion_matrix_at_thresholds(
     return tn[1:], fp[1:], fn[1:], tp[1:], scores[1:].astype(samples.dtype, copy=False)
 
 
-@peer_takes_negative_weights
+@peer_takes_rare_input
 def roc_curve(
     y_true: Any,
     y_score: Any,
@@ -105,7 +105,7 @@ def _divide_by_last(counts: Array) -> Array:
     return np.divide(counts, counts[-1], out=counts)
 
 
-@peer_takes_negative_weights
+@peer_takes_rare_input
 def roc_auc_score(
     y_true: Any,
     y_score: Any,

@@ -47,7 +47,10 @@ class PCCInterval:
     confidence_level: float
 
     def __repr__(self) -> str:
-        spread = f" [{self.threshold_low:.4g}, {self.threshold_high:.4g}]"
+        ends = self.threshold_low, self.threshold_high
+        # Ends that lie close together, as probabilities near 1 do, need all their digits.
+        style = "" if math.isclose(*ends, rel_tol=0.01) else ".4g"
+        spread = f" [{ends[0]:{style}}, {ends[1]:{style}}]"
         return (
             f"PCCInterval(estimate={self.estimate:.4f}, {100 * self.confidence_level:g}% interval "
             f"[{self.low:.4f}, {self.high:.4f}], threshold={self.threshold!r}"

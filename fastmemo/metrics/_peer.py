@@ -7,7 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from fastmemo.metrics._samples import NegativeWeightError
+from fastmemo.metrics._samples import RareInputError
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -20,16 +20,16 @@ def peer(name: str) -> Callable[..., Any]:
     return getattr(metrics, name)
 
 
-def peer_takes_negative_weights(
+def peer_takes_rare_input(
     function: Callable[Arguments, Result],
 ) -> Callable[Arguments, Result]:
-    """Pass the calls that have a negative weight to the function's namesake."""
+    """Pass the calls that raise `RareInputError` to the function's namesake."""
 
     @functools.wraps(function)
     def drop_in(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         try:
             return function(*args, **kwargs)
-        except NegativeWeightError:
+        except RareInputError:
             pass
         return peer(function.__name__)(*args, **kwargs)
 

@@ -13,8 +13,8 @@ MAX_SAMPLES = 2**31 - 1
 MAX_WEIGHT = 1e280
 
 
-class NegativeWeightError(ValueError):
-    """A weight is negative. The drop-ins leave such input to scikit-learn, which allows it."""
+class RareInputError(ValueError):
+    """No kernel takes this input. The drop-ins leave it to scikit-learn, which allows it."""
 
 
 class Samples(NamedTuple):
@@ -43,7 +43,7 @@ def check_weights(sample_weight: Any, length: int) -> tuple[Array | None, bool]:
     try:
         as_weights(weights, "sample_weight", length)
     except ValueError as error:
-        raise (NegativeWeightError if lowest < 0 else ValueError)(*error.args) from None
+        raise (RareInputError if lowest < 0 else ValueError)(*error.args) from None
     if highest == 0:
         raise ValueError("sample_weight must contain at least one non-zero number")
     raise ValueError(f"sample_weight must be at most {MAX_WEIGHT:g}, but reaches {highest:g}")
@@ -53,7 +53,12 @@ def scored_samples(positive: Array, y_score: Any, sample_weight: Any) -> Samples
     """Check the scores and weights that go with a mask, and drop the samples of no weight."""
     if len(positive) > MAX_SAMPLES:
         raise ValueError(f"y_true has {len(positive):,} samples, and the limit is {MAX_SAMPLES:,}")
-    scores, dtype = as_scores(y_score, "y_score")
+    try:
+        scores, dtype = as_scores(y_score, "y_score")
+    except TypeError:
+        if np.asarray(y_score).dtype.kind not in "Mm":
+            raise
+        raise RareInputError("y_score holds dates or time spans; convert them to numbers") from None
     require_same_length(y_true=positive, y_score=scores)
     weights, has_zeros = check_weights(sample_weight, len(scores))
     samples = Samples(read_only(positive), scores, weights, dtype)

@@ -11,6 +11,7 @@ from fastmemo.plot._axes import axes_or_new
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from fastmemo._arrays import Array
     from fastmemo.metrics import ConfusionSweep
 
 __all__ = ["threshold_sweep"]
@@ -49,7 +50,7 @@ def threshold_sweep(sweep: ConfusionSweep, *, alpha: float = 0.5, ax: Axes | Non
     style = "steps-pre" if sweep.complete else "default"
     for name, rate, width in (("PCC", pcc, 2.2), ("TPR", sweep.tpr, 1.2), ("TNR", sweep.tnr, 1.2)):
         ax.plot(thresholds[drawn], rate[drawn], drawstyle=style, linewidth=width, label=name)
-    label = f"Best in-sample PCC {best.pcc:.3f}, at {best.threshold:.4g}"
+    label = f"Best in-sample PCC {best.pcc:.3f}, at {_rounded(best.threshold, thresholds)}"
     if abs(best.threshold) < _LARGEST_DRAWN:
         ax.axvline(best.threshold, color="black", linestyle=":", linewidth=1)
         ax.plot(float(best.threshold), best.pcc, "o", color="black", label=label)
@@ -59,3 +60,11 @@ def threshold_sweep(sweep: ConfusionSweep, *, alpha: float = 0.5, ax: Axes | Non
     # Searching for the best place is slow beside a million points.
     ax.legend(loc="best" if len(drawn) < 10_000 else "lower center")
     return ax
+
+
+def _rounded(threshold: float, scores: Array) -> str:
+    """Write a threshold to four digits, or to as many as keep every score on its side."""
+    reached = np.count_nonzero(scores >= threshold)
+    texts = (f"{threshold:.{digits}g}" for digits in range(4, 17))
+    faithful = (text for text in texts if np.count_nonzero(scores >= float(text)) == reached)
+    return next(faithful, str(threshold))

@@ -92,6 +92,19 @@ def test_negative_weights_go_to_the_peer(name):
     assert_same(name, [0, 1, 1, 0, 1], [0, 1, 1, 1, 0], sample_weight=weights)
 
 
+@pytest.mark.parametrize("dtype", ["M8[D]", "m8[s]"])
+def test_times_as_scores_go_to_the_peer(dtype):
+    labels, times = [0, 1, 0, 1], np.array([1, 2, 3, 4], dtype)
+    assert metrics.roc_auc_score(labels, times) == 0.75
+    with pytest.raises(ValueError, match="dates or time spans"):
+        metrics.best_threshold(labels, times)
+
+
+def test_both_columns_of_probabilities_get_a_hint():
+    with pytest.raises(ValueError, match=r"predict_proba\(X\)\[:, 1\]"):
+        metrics.roc_curve([0, 1], [[0.7, 0.3], [0.2, 0.8]])
+
+
 def test_weighted_curves_drop_the_same_points():
     labels, scores, weights = normal_samples(60_000)
     assert_same("roc_curve", labels, scores.round(4), sample_weight=weights.round(1))

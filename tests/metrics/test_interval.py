@@ -96,3 +96,9 @@ def test_each_class_needs_two_samples():
     with pytest.raises(ValueError, match="two samples of each class"):
         pcc_interval([0, 0, 1], [1, 2, 3])
     assert pcc_interval([0, 0, 1, 1], [1, 2, 8, 9]).estimate == 1
+
+
+def test_the_repr_keeps_close_thresholds_apart():
+    labels, scores, _ = normal_samples(200)
+    found = pcc_interval(labels, 1 - 1e-6 + 1e-8 * scores, n_resamples=50)
+    assert f"[{found.threshold_low}, {found.threshold_high}]" in repr(found)

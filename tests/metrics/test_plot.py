@@ -39,6 +39,14 @@ def test_an_optimum_off_the_axis_is_a_level_line(scores, pcc):
     assert list(drawn["Best"].get_ydata()) == [pcc, pcc]
 
 
+@pytest.mark.parametrize(
+    ("scores", "text"), [([0.1, 0.56666], "0.3333"), ([0.99997, 0.99999], "0.99998")]
+)
+def test_the_legend_gives_a_threshold_that_works(scores, text):
+    drawn = lines(plot.threshold_sweep(confusion_sweep([0, 1], scores)))
+    assert drawn["Best"].get_label().endswith(f"at {text}")
+
+
 def test_only_a_sweep_is_drawn():
     with pytest.raises(TypeError, match="confusion_sweep"):
         plot.threshold_sweep([0, 1])

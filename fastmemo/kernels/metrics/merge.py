@@ -60,7 +60,7 @@ def _step(merge: Any, cursor: Any) -> Any:
 
 
 @kernel
-def _finish(merge: Any, cursor: Any, stop: int) -> int:
+def _finish(merge: Any, cursor: Any, stop: Any) -> int:
     """Merge until ``stop`` samples are left, and return where the levels end."""
     while cursor[0] > 0 and cursor[1] > 0 and cursor[0] + cursor[1] > stop:
         cursor = _step(merge, cursor)
