@@ -32,7 +32,7 @@ def test_scikit_learn_checks(estimator, check):
 
 
 @parametrize_with_checks(
-    [PCCThresholdClassifier(LogisticRegression(), cv=2, probability=True)],
+    [PCCThresholdClassifier(LogisticRegression(), probability=True)],
     expected_failed_checks=lambda _: {"check_classifiers_train": "it expects a threshold of 0.5"},
     xfail_strict=True,
 )
