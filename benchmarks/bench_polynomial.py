@@ -230,7 +230,7 @@ def looped_columns(x, table):
 FIT_METHOD = (
     "numpy.polynomial is `Polynomial.fit`, or `numpy.polynomial.polynomial.polyfit` for a table. "
     "scikit-learn is `PolynomialFeatures` and `LinearRegression(tol=0)`. fastmemo's time includes "
-    "the refinement in double-double arithmetic, which is most of it."
+    "the double-double arithmetic that makes its coefficients exact, which is most of it."
 )
 
 UNTUNED = [

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmemo._arrays import Array, as_coordinates
+from fastmemo._arrays import Array, as_coordinates, as_numeric
 
 _EXACT_INTEGERS = 2**53
 
@@ -18,7 +18,9 @@ class Axis(NamedTuple):
 
     def locate(self, value: Any) -> Array:
         """Return the kernels' x for the user's. Numbers may stand for dates, as counts."""
-        x = as_coordinates(value, "x", masked_as_nan=True)
+        return self._locate(_as_array(value))
+
+    def _locate(self, x: Array) -> Array:
         if x.dtype.kind in "bf":
             x = x.astype(np.float64, copy=False)
             return x - self.origin if self.origin else x
@@ -27,10 +29,11 @@ class Axis(NamedTuple):
         if self.times is None or self.times.kind != x.dtype.kind:
             raise TypeError(f"x holds {x.dtype}, but the fit was made on {self.times or 'numbers'}")
         present = ~np.isnat(x)
+        if present.all():
+            return self._locate_counts(*_counts(x, self.times))
         located = np.full(x.shape, np.nan)
         if present.any():
-            counts, tick = _counts(x[present], self.times)
-            located[present] = self._locate_counts(counts, tick)
+            located[present] = self._locate(x[present])
         return located
 
     def _locate_counts(self, counts: Array, tick: Fraction) -> Array:
@@ -39,7 +42,9 @@ class Axis(NamedTuple):
         lowest = counts.min()
         # Unsigned subtraction wraps to the right distance, however far apart the counts are.
         distances = np.subtract(counts, lowest, dtype=np.uint64, casting="unsafe")
-        return distances * float(tick) + float(int(lowest) * tick - int(self.origin))
+        located = distances * float(tick)
+        located += float(int(lowest) * tick - int(self.origin))
+        return located
 
     def restore(self, position: float) -> Any:
         """Return the user's x for one of the kernels'."""
@@ -53,14 +58,22 @@ _PLAIN = Axis()
 
 def as_axis(value: Any) -> tuple[Axis, Array]:
     """Return the axis that suits ``value``, and the positions along it. Missing ones are NaN."""
-    if type(value) is np.ndarray and value.dtype == np.float64 and value.flags.aligned:
-        return _PLAIN, value
-    x = as_coordinates(value, "x", masked_as_nan=True)
+    x = _as_array(value)
+    if x.dtype.kind == "f":
+        return _PLAIN, x.astype(np.float64, copy=False)
     times = x.dtype if x.dtype.kind in "Mm" else None
-    counts = x if times is None else x[~np.isnat(x)].view(np.int64)
-    lowest = int(counts.min()) if counts.dtype.kind in "iu" and counts.size else 0
+    lowest = 0
+    if x.size and x.itemsize == 8:
+        first = np.fmin.reduce(x, axis=None)  # It passes over NaT.
+        lowest = int(first if times is None else first.astype(np.int64))
     axis = Axis(float(lowest) if abs(lowest) > _EXACT_INTEGERS // 2 else 0.0, times)
-    return axis, axis.locate(x)
+    return axis, axis._locate(x)
+
+
+def _as_array(value: Any) -> Array:
+    dtype = getattr(value, "dtype", None)
+    is_numeric = isinstance(dtype, np.dtype) and dtype.kind in "fiu"  # Looking for dates is slow.
+    return (as_numeric if is_numeric else as_coordinates)(value, "x", masked_as_nan=True)
 
 
 def _counts(times: Array, unit: np.dtype[Any]) -> tuple[Array, Fraction]:

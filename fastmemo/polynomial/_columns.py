@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmemo._arrays import Array, read_only, require_finite, require_memory
 from fastmemo._threads import spans, thread_map
-from fastmemo.kernels.polynomial.fitting import LARGEST_SAFE, SMALLEST_SAFE, fit_columns
+from fastmemo.kernels.polynomial.fitting import fit_columns
 from fastmemo.kernels.polynomial.points import LANES, Points
 from fastmemo.polynomial._data import subset
 from fastmemo.polynomial._solver import TASK, Solved, solve_series
@@ -35,7 +35,7 @@ def solve_table(points: Points, order: int, origin: float, nan_policy: str) -> P
     else:
         parts, left = [], np.arange(width)
 
-    if nan_policy == "propagate":
+    if nan_policy == "propagate" and len(left):
         finite = np.array([np.isfinite(table[:, column]).all() for column in left], bool)
         if not finite.all():
             parts.append((left[~finite], solve_blank()._replace(unit=np.nan)))
@@ -69,25 +69,17 @@ def _solve_in_lanes(points: Points, blank: Solved, origin: float) -> tuple[Solve
     x, table, w, power = points
     count, width = table.shape
     blocks = -(-width // LANES)
-    solutions, peaks = np.empty((blocks, *blank.solutions.shape[1:])), np.empty((blocks, LANES))
+    solutions, failed = np.empty((blocks, *blank.solutions.shape[1:])), np.empty((blocks, LANES))
     shared = blank.basis, blank.system, blank.condition, origin
 
     def solve_blocks(part: slice) -> None:
-        panels = _as_panels(table[:, part.start * LANES : part.stop * LANES])
-        fit_columns((x, panels, w, power), *shared, solutions[part], peaks[part])
+        first = part.start * LANES
+        if table.flags.c_contiguous:
+            flat, stride = table.ravel()[first:], width
+        else:
+            strip = table[:, first : part.stop * LANES]
+            flat, stride = strip.ravel(), strip.shape[1]
+        fit_columns((x, read_only(flat), w, power), stride, *shared, solutions[part], failed[part])
 
     thread_map(solve_blocks, spans(blocks, max(2 * TASK // (count * LANES), 1)))
-    safe = (peaks == 0) | ((peaks >= SMALLEST_SAFE) & (peaks <= LARGEST_SAFE))
-    safe &= np.isfinite(solutions[:, -1])
-    return blank._replace(solutions=solutions, width=width), np.flatnonzero(~safe.ravel()[:width])
-
-
-def _as_panels(table: Array) -> Array:
-    """Copy a table into blocks of `LANES` columns, each of which is contiguous."""
-    count, width = table.shape
-    whole, left = divmod(width, LANES)
-    panels = np.empty((whole + bool(left), count, LANES))
-    panels[:whole] = table[:, : whole * LANES].reshape(count, whole, LANES).transpose(1, 0, 2)
-    panels[whole:, :, :left] = table[:, whole * LANES :]
-    panels[whole:, :, left:] = 0
-    return read_only(panels.ravel())
+    return blank._replace(solutions=solutions, width=width), failed.ravel()[:width].nonzero()[0]

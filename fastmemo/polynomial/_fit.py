@@ -49,8 +49,9 @@ class Fit:
         """Return the values at ``x``, in its shape. A missing x gives NaN."""
         located = self._axis.locate(x)
         flat = read_only(located.ravel())
-        require_memory(8 * flat.size * self._width, "the values", "evaluate fewer at a time")
-        values = self._collect(lambda solved: _values(solved, flat))
+        width = self._width
+        require_memory(8 * flat.size * width, "the values", "evaluate fewer at a time")
+        values = gather(self._parts, width, lambda solved: _values(solved, flat))
         return values.reshape(located.shape + self.coef.shape[1:])[()]
 
     @cached_property
@@ -186,6 +187,10 @@ def _noise(solved: Solved) -> Array:
 def _values(solved: Solved, x: Array) -> Array:
     """Return the values at ``x``, with a column for each series."""
     out = np.empty((solved.width, len(x)))
+
+    if out.size <= TASK:
+        evaluate(solved.basis, solved.solutions, 0, x, out)
+        return solved.in_unit(out.T)
 
     def evaluate_part(task: tuple[slice, slice]) -> None:
         columns, rows = task

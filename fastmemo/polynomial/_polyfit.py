@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastmemo._arrays import Array, as_floats, read_only, require_finite, split_mask
-from fastmemo.kernels.polynomial.basis import NODE, SCALE
+from fastmemo._arrays import Array, as_floats, read_only, require_finite, require_memory, split_mask
 from fastmemo.kernels.polynomial.points import Points
 from fastmemo.kernels.polynomial.refinement import INVERSE
+from fastmemo.kernels.polynomial.vandermonde import vandermonde_triangle
 from fastmemo.polynomial._axis import as_axis
 from fastmemo.polynomial._columns import gather, solve_table
 from fastmemo.polynomial._data import MAX_DEGREE, NO_WEIGHTS, rescaled, subset
@@ -42,8 +42,23 @@ def polyfit(
     except (TypeError, ValueError, OverflowError):
         result = None
     if result is None:
+        _require_scalable(arrays[0], deg, arrays[2])
         return np.polyfit(*arrays[:2], deg, rcond, full, arrays[2], cov)  # type: ignore[call-overload]
     return result
+
+
+def _require_scalable(x: Array, deg: Any, w: Array | None) -> None:
+    """Refuse a matrix that NumPy would scale to infinity or NaN, on which LAPACK can hang."""
+    if x.ndim != 1 or not x.size or not 0 <= deg < np.inf or (w is not None and w.shape != x.shape):
+        return  # NumPy names these faults.
+    require_memory(24 * len(x) * (int(deg) + 1), "the Vandermonde matrix", "lower the degree")
+    with np.errstate(all="ignore"):
+        matrix = np.vander(x + 0.0, int(deg) + 1).T * (1 if w is None else w)
+        scales = abs((matrix * matrix).sum(axis=1))
+    if not np.all((scales > 0) & (scales < np.inf)):
+        raise np.linalg.LinAlgError(
+            "x and w must be finite, and no weighted power of x may overflow or be 0 throughout"
+        )
 
 
 def _unmasked(value: Any, name: str) -> Array:
@@ -111,11 +126,6 @@ def _epsilon(x: Any) -> Any:
 
 def _singular_values(solved: Solved, origin: float) -> Array:
     """Return those of the weighted Vandermonde matrix whose columns have length 1."""
-    nodes, scales = origin + solved.basis[NODE], solved.basis[SCALE, :-1]
-    powers = np.eye(len(nodes))  # Column j will give x**j in the Newton basis, up to a factor.
-    for j in range(1, len(nodes)):
-        powers[:, j] = nodes * powers[:, j - 1]
-        powers[1:, j] += powers[:-1, j - 1] / scales
-        powers[:, j] /= abs(powers[:, j]).max()
-    triangle = np.linalg.solve(solved.system[INVERSE, :-1, :-1].T, powers)
-    return np.linalg.svd(triangle / np.hypot.reduce(triangle, initial=0), compute_uv=False)
+    triangle = np.zeros((solved.basis.shape[1],) * 2)
+    vandermonde_triangle(solved.basis, solved.system[INVERSE], origin, triangle)
+    return np.linalg.svd(triangle, compute_uv=False)

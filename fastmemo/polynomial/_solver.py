@@ -14,9 +14,12 @@ from fastmemo.kernels.polynomial.normal_equations import MAX_CONDITION, add_gram
 from fastmemo.kernels.polynomial.points import LANES, Points
 from fastmemo.kernels.polynomial.refinement import GRAM, MAX_PASSES, project
 from fastmemo.polynomial._data import rescaled, times_unit
+from fastmemo.polynomial._moments import MOMENT_ORDERS, Moments
 
 TASK = 2**16
 """The points that a thread takes at a time."""
+
+_FAILED = (math.inf, math.nan, math.nan)
 
 
 class TooFewPointsError(ValueError):
@@ -67,10 +70,8 @@ def solve_series(points: Points, order: int, origin: float) -> Solved:
     solutions = np.empty((1, 3 * order + 1, LANES))
     if len(x) <= TASK:
         found = fit_series(points, origin, basis, system, solutions[0])
-    elif choose_from_sample(points, basis):
-        found = _fit_in_parts(points, origin, basis, system, solutions[0], MAX_CONDITION)
     else:
-        found = _FAILED
+        found = _fit_long_series(points, origin, basis, system, solutions[0])
     if found[0] < math.inf:
         return Solved(basis, system, solutions, *found, len(x))
 
@@ -80,32 +81,56 @@ def solve_series(points: Points, order: int, origin: float) -> Solved:
     points = x, y, w, power
     choose_from_all(points, basis, "x")
     system[GRAM] = 0
-    found = _fit_in_parts(points, origin, basis, system, solutions[0], math.inf)
-    if found is _FAILED:
-        refuse_range()
-    return Solved(basis, system, solutions, *found, len(x), unit=unit)
-
-
-_FAILED = (math.inf, math.nan, math.nan)
-
-
-def _fit_in_parts(
-    points: Points, origin: float, basis: Array, system: Array, solution: Array, limit: float
-) -> tuple[float, float, float]:
-    """`fit_series` on several threads, for a given basis and limit on the condition."""
     lowest, highest, peak = sum_gram(points, basis, system[GRAM])
-    condition = start_series(basis, system, origin, peak, solution)
-    parts = spans(len(points[0]), TASK)
-    sums = np.empty((len(parts), system.shape[1] * PAIR))
+    condition = start_series(basis, system, origin, peak, solutions[0])
+    state = basis, system, condition, origin, peak
+    if not (condition < math.inf and _refine(points, state, solutions[0])):
+        refuse_range()
+    return Solved(basis, system, solutions, condition, lowest, highest, len(x), unit=unit)
+
+
+def _fit_long_series(
+    points: Points, origin: float, basis: Array, system: Array, solution: Array
+) -> tuple[float, float, float]:
+    """`fit_series` on several threads and, if the moments suffice, in one pass."""
+    if not choose_from_sample(points, basis):
+        return _FAILED
+    moments = gram = None
+    with np.errstate(all="ignore"):  # What is not finite fails the checks.
+        if basis.shape[1] in MOMENT_ORDERS:
+            moments = Moments(points, spans(len(points[0]), TASK), basis)
+            gram = moments.gram()
+        if moments is None or gram is None:
+            moments, (lowest, highest, peak) = None, sum_gram(points, basis, system[GRAM])
+        else:
+            system[GRAM], (lowest, highest, peak) = gram, moments.extent
+        condition = start_series(basis, system, origin, peak, solution)
+        if not condition < MAX_CONDITION:
+            return _FAILED
+        state = basis, system, condition, origin, peak
+        settled = (
+            moments is not None
+            and correct_series(*state, moments.project(solution), solution)
+            and moments.suffice(system, condition, solution)
+        )
+    return (condition, lowest, highest) if settled or _refine(points, state, solution) else _FAILED
+
+
+def _refine(
+    points: Points, state: tuple[Array, Array, float, float, float], solution: Array
+) -> bool:
+    """Pass over the points until a solution settles. ``state`` is for `correct_series`."""
+    basis, parts = state[0], spans(len(points[0]), TASK)
+    sums = np.empty((len(parts), (basis.shape[1] + 1) * PAIR))
 
     def project_part(i: int) -> None:
-        project(points, parts[i].start, parts[i].stop, basis, solution, sums[i])
+        project(points, 0, parts[i].start, parts[i].stop, basis, solution, sums[i])
 
-    for _ in range(MAX_PASSES if condition < limit else 0):
+    for _ in range(MAX_PASSES):
         thread_map(project_part, range(len(parts)))
-        if correct_series(basis, system, condition, origin, peak, sums.ravel(), solution):
-            return condition, lowest, highest
-    return _FAILED
+        if correct_series(*state, sums.ravel(), solution):
+            return True
+    return False
 
 
 def sum_gram(points: Points, basis: Array, gram: Array) -> tuple[float, float, float]:

@@ -82,6 +82,16 @@ def project(x: Any, y: Any, weights: Any, basis: Array, coef: Array) -> Array:
     return (exact(weights) * (exact(y) - evaluate(basis, coef, x))) @ newton(x, basis)
 
 
+def sum_moments(x: Any, y: Any, weights: Any, centre: float, scale: float, degree: int) -> Array:
+    """Return the weighted sums of the powers of t, of y times the lower ones, and of y squared."""
+    table, y = powers((exact(x) - exact(centre)) * exact(scale), 2 * degree), exact(y)
+    return exact(weights) @ np.column_stack([table, table[:, : degree + 1] * y[:, None], y**2])
+
+
+project_moments = project
+"""The moments only hold the points in another form."""
+
+
 def correct_series(x: Any, y: Any, weights: Any, basis: Array, coef: Array) -> Array:
     """Return Newton coefficients plus the fit to their residuals."""
     return coef + least_squares(newton(x, basis), exact(y) - evaluate(basis, coef, x), weights)
@@ -95,6 +105,13 @@ def fit_series(x: Any, y: Any, weights: Any, degree: int) -> Array:
 def fit_columns(x: Any, table: Array, weights: Any, degree: int) -> Array:
     """Return `fit_series` for each column."""
     return np.column_stack([fit_series(x, y, weights, degree) for y in table.T])
+
+
+def vandermonde_triangle(x: Any, weights: Any, degree: int) -> Array:
+    """Return the triangle times its transpose: the cosines between the weighted powers of x."""
+    design = powers(x, degree)
+    products = ((design.T * exact(weights)) @ design).astype(float)
+    return products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
 
 
 def solve_degrees(

@@ -17,15 +17,17 @@ from fastmemo.kernels.polynomial.fitting import (
     fit_series,
     start_series,
 )
+from fastmemo.kernels.polynomial.moments import MOMENT_ROUNDING, project_moments, sum_moments
 from fastmemo.kernels.polynomial.normal_equations import add_gram
 from fastmemo.kernels.polynomial.points import LANES
-from fastmemo.kernels.polynomial.refinement import GRAM, ROOT, project
+from fastmemo.kernels.polynomial.refinement import GRAM, INVERSE, ROOT, project
 from fastmemo.kernels.polynomial.validation import (
     learning_errors,
     leave_one_out,
     mean_squares,
     solve_degrees,
 )
+from fastmemo.kernels.polynomial.vandermonde import vandermonde_triangle
 from fastmemo.reference import polynomial as reference
 from fastmemo.reference.polynomial import exact
 
@@ -116,14 +118,34 @@ def test_project_and_correct_series(problem, cut):
     basis, system, solution, condition, peak = problem.started()
     before = newton_coef(solution)
     sums = np.empty((2, (problem.degree + 2) * PAIR))
-    project(problem.points, 0, cut, basis, solution, sums[0])
-    project(problem.points, cut, problem.count, basis, solution, sums[1])
+    project(problem.points, 0, 0, cut, basis, solution, sums[0])
+    project(problem.points, 0, cut, problem.count, basis, solution, sums[1])
     totals = exact(sums).reshape(2, -1, PAIR).sum(axis=(0, 2))[:-1]
     assert_close(totals, reference.project(*problem.data, basis, before), 1e-28)
 
     correct_series(basis, system, condition, 0.0, peak, sums.ravel(), solution)
     expected = reference.correct_series(*problem.data, basis, before)
     assert_close(newton_coef(solution, LANES - 1), expected, 1e-26)
+
+
+@few
+@given(problems(), st.integers(1, 2))
+def test_moments(problem, cut):
+    x, y, weights = problem.data
+    basis, _, solution, _, _ = problem.started()
+    centre, scale = x.mean(), 2.0 ** -np.ceil(np.log2(np.ptp(x)))
+    parts = np.zeros((2, 3 * (problem.degree + 1) * PAIR))
+    sum_moments(problem.points, 0, cut, centre, scale, parts[0])
+    found = sum_moments(problem.points, cut, len(x), centre, scale, parts[1])
+    assert found == (x[cut:].min(), x[cut:].max(), abs(y[cut:]).max(), float(weights[cut:].max()))
+    expected = reference.sum_moments(x, y, weights, centre, scale, problem.degree)
+    assert_close(exact(parts).reshape(2, -1, PAIR).sum(axis=(0, 2)), expected, MOMENT_ROUNDING)
+
+    sums = np.empty((problem.degree + 2, 2, LANES))
+    scaled = basis * [[scale], [1 / scale], [1]]
+    project_moments(scaled, centre * scale, parts.ravel(), solution, sums.ravel())
+    expected = reference.project_moments(x, y, weights, basis, newton_coef(solution))
+    assert_close(exact(sums[:-1, :, 0]).sum(axis=1), expected, 1e-24)
 
 
 @few
@@ -142,14 +164,14 @@ def test_fit_series(problem, origin):
 def test_fit_columns(problem):
     (x, y, w, power), weights = problem.points, problem.data[2]
     basis, system, solution, condition, _ = problem.started()
-    panels = np.sin(y[:, None] * np.arange(2 * LANES).reshape(2, 1, LANES))
-    solutions, peaks = np.empty((2, *solution.shape)), np.empty((2, LANES))
-    points = x, read_only(panels.ravel()), w, power
-    fit_columns(points, basis, system, condition, 0.0, solutions, peaks)
-    expected = reference.fit_columns(x, np.hstack(panels), weights, problem.degree)
-    found = np.hstack(solutions)[-len(expected) - 1 : -1]
+    table = np.sin(np.outer(y, np.arange(11)))
+    solutions, failed = np.empty((2, *solution.shape)), np.empty((2, LANES))
+    points = x, read_only(table.ravel()), w, power
+    fit_columns(points, 11, basis, system, condition, 0.0, solutions, failed)
+    expected = reference.fit_columns(x, table, weights, problem.degree)
+    found = np.hstack(solutions)[-len(expected) - 1 : -1, :11]
     assert_allclose(found, expected.astype(float), rtol=1e-15)
-    assert np.array_equal(peaks, abs(panels).max(axis=1))
+    assert not failed.ravel()[:11].any()
 
 
 @few
@@ -161,6 +183,16 @@ def test_evaluate(problem):
     evaluate(basis, solutions, LANES - 1, x, out)
     for row, coef in enumerate([newton_coef(solutions[0], -1), newton_coef(solutions[1])]):
         assert_allclose(out[row], reference.evaluate(basis, coef, x).astype(float), rtol=3e-16)
+
+
+@few
+@given(problems(), st.sampled_from([0, -2020]))
+def test_vandermonde_triangle(problem, origin):
+    (x, _, weights), (basis, system, *_) = problem.data, problem.started()
+    triangle = np.zeros((problem.degree + 1,) * 2)
+    vandermonde_triangle(basis, system[INVERSE], float(origin), triangle)
+    expected = reference.vandermonde_triangle(exact(x) + origin, weights, problem.degree)
+    assert_allclose(triangle @ triangle.T, expected, atol=1e-12)
 
 
 def solved_degrees(problem):

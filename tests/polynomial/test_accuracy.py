@@ -45,6 +45,22 @@ def test_ill_conditioned_data_keep_their_fitted_values(name):
         assert_allclose(found(x), values, rtol=1e-13)
 
 
+@pytest.mark.parametrize("degree", [1, 4, 8])
+@pytest.mark.parametrize(("level", "noise"), [(0, 1), (0, 0), (0, 1e-13), (1e12, 1), (1, 1e9)])
+@pytest.mark.parametrize("spread", ["uniform", "normal", "lognormal"])
+def test_a_long_series_is_as_exact_as_its_distinct_points(spread, level, noise, degree):
+    """The long one starts from moments, whose bounds must send the hard cases on."""
+    rng = np.random.default_rng(4)
+    x, w = getattr(rng, spread)(size=1000), rng.random(1000)
+    y = level + np.polyval(rng.normal(size=degree + 1), x) + noise * rng.normal(size=1000)
+    short = fit(x, y, degree, sample_weight=w)
+    long = fit(np.tile(x, 70), np.tile(y, 70), degree, sample_weight=np.tile(w, 70))
+    assert_allclose(long.coef, short.coef, rtol=2e-15)
+    assert long.rmse == pytest.approx(short.rmse, rel=1e-12, abs=0)
+    freedom = (1000 - degree - 1) / (70_000 - degree - 1)
+    assert_allclose(long.stderr, short.stderr * freedom**0.5, rtol=1e-9)
+
+
 def test_an_outlier_that_the_sample_misses():
     x = np.r_[np.arange(30.0).repeat(5000), 1e9]
     y = np.cos(x)

@@ -97,6 +97,12 @@ def test_errors_are_numpys(arguments, options):
         polyfit(*arguments, **options)
 
 
+@pytest.mark.parametrize("x", [[1, np.nan, 2], [1, np.inf, 2], [1e-200] * 3, [0, 0, 0]])
+def test_what_lapack_could_hang_on_is_refused(x):
+    with pytest.raises(np.linalg.LinAlgError, match="x and w must be finite"):
+        polyfit(x, [1, 2, 3], 2)
+
+
 def test_a_mask_is_not_ignored():
     with pytest.raises(ValueError, match="y has masked entries"):
         polyfit(X, np.ma.masked_greater(Y, 1), 1)

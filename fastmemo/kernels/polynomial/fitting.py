@@ -1,5 +1,7 @@
 """Whole fits, and the steps between the passes over a series that is shared among threads."""
 
+from typing import Any
+
 import numpy as np
 
 from fastmemo._jit import kernel
@@ -10,7 +12,7 @@ from fastmemo.kernels.polynomial.basis import (
     SCALE,
     choose_basis,
 )
-from fastmemo.kernels.polynomial.double_double import PAIR, add, load_pair, store_pair
+from fastmemo.kernels.polynomial.double_double import PAIR, pool, store_pair
 from fastmemo.kernels.polynomial.evaluation import PAIRS
 from fastmemo.kernels.polynomial.normal_equations import (
     MAX_CONDITION,
@@ -18,7 +20,7 @@ from fastmemo.kernels.polynomial.normal_equations import (
     orthonormalise,
     solve,
 )
-from fastmemo.kernels.polynomial.points import LANES, Floats, Points
+from fastmemo.kernels.polynomial.points import LANES, Floats, Points, take
 from fastmemo.kernels.polynomial.refinement import (
     GRAM,
     INVERSE,
@@ -33,7 +35,6 @@ from fastmemo.kernels.simd import (
     load,
     maximum,
     multiply_add,
-    shuffle,
     splat,
     stack_array,
     store,
@@ -44,6 +45,11 @@ SMALLEST_SAFE, LARGEST_SAFE = 2.0**-100, 2.0**100
 """Where the largest y or weight must lie, for no product to leave the range of float64."""
 
 _SCRATCH = 2 * CANDIDATES_PER_NODE * MAX_ORDER
+
+
+@kernel(inline=True)
+def _is_safe(peak: Any) -> Any:
+    return (peak == 0) | ((peak >= SMALLEST_SAFE) & (peak <= LARGEST_SAFE))
 
 
 @kernel
@@ -57,8 +63,7 @@ def start_series(
     order = basis.shape[1]
     gram, inverse = system[GRAM], system[INVERSE]
     condition = orthonormalise(gram, gram, order, inverse)
-    safe = peak == 0 or SMALLEST_SAFE <= peak <= LARGEST_SAFE
-    if not (safe and condition < np.inf and gram[order, order] < np.inf):
+    if not (_is_safe(peak) and condition < np.inf and gram[order, order] < np.inf):
         return np.inf
     covariance_root(basis, system, origin)
     coef = stack_array(MAX_ORDER, np.float64)
@@ -79,21 +84,8 @@ def correct_series(
     solution: Floats,
 ) -> bool:
     """Improve a solution from the sums of each part of a series. Return whether it has settled."""
-    count = basis.shape[1] + 1
     sums = stack_array(PAIRS, np.float64)
-    for k in range(count):
-        high, low = load_pair(partial_sums, k)
-        for part in range(1, len(partial_sums) // (count * PAIR)):
-            high, low = add((high, low), load_pair(partial_sums, part * count + k))
-        # Three rounds of this leave the total in every lane.
-        for _ in range(3):
-            evens = (0, 2, 4, 6, 8, 10, 12, 14)
-            odds = (1, 3, 5, 7, 9, 11, 13, 15)
-            high, low = add(
-                (shuffle(high, high, evens), shuffle(low, low, evens)),
-                (shuffle(high, high, odds), shuffle(low, low, odds)),
-            )
-        store_pair(sums, k, (high, low))
+    pool(partial_sums, basis.shape[1] + 1, sums)
     peaks = splat(peak, LANES)
     return not any_lane(
         correct(basis, system, condition, origin, peaks, peaks >= 0, sums, solution)
@@ -115,7 +107,7 @@ def fit_series(
         condition = start_series(basis, system, origin, peak, solution)
         sums = scratch[: (order + 1) * PAIR]
         for _ in range(MAX_PASSES if condition < MAX_CONDITION else 0):
-            project(points, 0, count, basis, solution, sums)
+            project(points, 0, 0, count, basis, solution, sums)
             if correct_series(basis, system, condition, origin, peak, sums, solution):
                 return condition, lowest, highest
     return np.inf, np.nan, np.nan
@@ -124,17 +116,18 @@ def fit_series(
 @kernel
 def fit_columns(
     points: Points,
+    stride: int,
     basis: Floats,
     system: Floats,
     condition: float,
     origin: float,
     solutions: Floats,
-    peaks: Floats,
+    failed: Floats,
 ) -> None:
     """Fit many series that share x, one to each lane of each of the ``solutions``.
 
-    ``y`` is a flattened array of shape (blocks, points, LANES). ``peaks[block, lane]`` gets the
-    largest ``abs(y)`` of each series, or infinity if its solution did not settle.
+    ``y`` is a table, as for `project`. Lanes past its last column get results that mean nothing.
+    ``failed`` gets 1 for each lane whose y is not finite, or not safe, or that did not settle.
     """
     x, y, w, power = points
     order = basis.shape[1]
@@ -142,14 +135,14 @@ def fit_columns(
     zero = splat(0.0, LANES)
 
     for block in range(len(solutions)):
-        panel, solution = y[block * len(x) * LANES :], solutions[block]
+        panel, solution = y[block * LANES :], solutions[block]
         # The sums for a solution of zero need no more than plain arithmetic.
         peak = zero
         for k in range(order + 1):
             store_pair(sums, k, (zero, zero))
             store_pair(solution, k, (zero, zero))
         for i in range(len(x)):
-            ys = load(panel, i * LANES, LANES)
+            ys = take(panel, i * stride, len(panel), 0.0)
             peak = maximum(absolute(ys), peak)
             value = 1.0 if power == 0 else w[i] if power == 1 else w[i] * w[i]
             for k in range(order):
@@ -159,10 +152,12 @@ def fit_columns(
         active = peak >= 0
         for passes in range(MAX_PASSES + 1):
             if passes:
-                project((x, panel, w, power), 0, len(x), basis, solution, sums)
+                project((x, panel, w, power), stride, 0, len(x), basis, solution, sums)
             unsettled = correct(basis, system, condition, origin, peak, active, sums, solution)
             if passes:
                 active = unsettled
             if not any_lane(active):
                 break
-        store(peaks, block * LANES, where(active, np.inf, peak))
+        squares = load(solution, 3 * order * LANES, LANES)
+        done = ~active & _is_safe(peak) & (squares < np.inf)
+        store(failed, block * LANES, where(done, zero, 1.0))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
-from fastmemo.kernels.simd import Vector, load, load_partial, splat
+from fastmemo.kernels.simd import Vector, load, load_partial, splat, store, store_partial
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -29,6 +29,15 @@ def take(array: Floats, index: int, stop: int, padding: Any) -> Vector:
     if index + LANES <= stop:
         return load(array, index, LANES)
     return load_partial(array, index, stop, splat(padding, LANES))
+
+
+@kernel(inline=True)
+def put(array: Floats, index: int, stop: int, vector: Vector) -> None:
+    """Write the lanes that fall between ``index`` and ``stop``."""
+    if index + LANES <= stop:
+        store(array, index, vector)
+    else:
+        store_partial(array, index, stop, vector)
 
 
 @kernel(inline=True)

@@ -15,13 +15,14 @@ from fastmemo._jit import kernel
 from fastmemo.kernels.polynomial.basis import NODE, SCALE, VECTORS
 from fastmemo.kernels.polynomial.double_double import (
     add,
+    add_to_pair,
     exact_sum,
     load_pair,
     multiply,
     rounded,
     store_pair,
 )
-from fastmemo.kernels.polynomial.evaluation import PAIRS, expand, horner
+from fastmemo.kernels.polynomial.evaluation import PAIRS, TILE_PAIRS, expand, horner, tile_vectors
 from fastmemo.kernels.polynomial.points import LANES, Floats, Points, take, take_w
 from fastmemo.kernels.simd import (
     Vector,
@@ -39,7 +40,6 @@ from fastmemo.kernels.simd import (
 GRAM, INVERSE, ROOT = 0, 1, 2
 MAX_PASSES = 8
 
-_RUN = 128  # Steps after which the sums are renormalised, so that their low parts stay small.
 _ROUNDING = 4e-16  # A correction's own error, relative to its size times the condition.
 _COEF_TOLERANCE = 2e-16
 _PAIR_ROUNDING = 3e-30  # Relative to y, the error below which another pass gains nothing.
@@ -47,40 +47,59 @@ _PAIR_ROUNDING = 3e-30  # Relative to y, the error below which another pass gain
 
 @kernel
 def project(
-    points: Points, start: int, stop: int, basis: Floats, solution: Floats, sums: Floats
+    points: Points,
+    stride: int,
+    start: int,
+    stop: int,
+    basis: Floats,
+    solution: Floats,
+    sums: Floats,
 ) -> None:
-    """Write the sums for some points. ``y`` holds one value for each x, or one for each lane."""
+    """Write the sums for some points of one series, for which ``stride`` is 0, or of a table.
+
+    A table is flattened. Its rows are ``stride`` apart, and its first columns fill the lanes.
+    """
     x, y, w, power = points
     order = basis.shape[1]
+    xs, terms = stack_array(TILE_PAIRS, np.float64), stack_array(TILE_PAIRS, np.float64)
     factors = stack_array(PAIRS, np.float64)
-    step = LANES if len(y) == len(x) else 1
+    tile, step = tile_vectors(order), 1 if stride else LANES
     zero = squares = splat(0.0, LANES)
     for k in range(order):
         store_pair(sums, k, (zero, zero))
 
-    for first in range(start, stop, _RUN * step):
-        for i in range(first, min(first + _RUN * step, stop), step):
-            if step == 1:
-                xs, ys = splat(x[i], LANES), load(y, i * LANES, LANES)
-                ws = splat(w[i] if power else 1.0, LANES)
-            else:
-                xs, ys = take(x, i, stop, basis[NODE, 0]), take(y, i, stop, 0.0)
-                ws = take_w(w, power, i, stop)
-            fitted = horner(xs, basis, solution, factors)
-            high, low = exact_sum(ys, -fitted[0])
-            residual = exact_sum(high, low - fitted[1])
+    for first in range(start, stop, tile * step):
+        vectors = min(tile, (stop - first + step - 1) // step)
+        for v in range(vectors):
+            i = first + v * step
+            store(xs, v * LANES, splat(x[i], LANES) if stride else take(x, i, stop, basis[NODE, 0]))
+        horner(xs, vectors, basis, solution, factors, terms)
 
-            term = multiply(residual, (ws, zero))
+        total = zero, zero
+        for v in range(vectors):
+            i = first + v * step
+            if stride:
+                ys, ws = take(y, i * stride, len(y), 0.0), splat(w[i] if power else 1.0, LANES)
+            else:
+                ys, ws = take(y, i, stop, 0.0), take_w(w, power, i, stop)
+            fitted = load_pair(terms, v)
+            high, low = exact_sum(ys, -fitted[0])
+            term = residual = high, low - fitted[1]
+            if power or i + step > stop:
+                term = multiply(term, (ws, zero))
             if power == 2:
                 term = multiply(term, (ws, zero))
-            squares = multiply_add(term[0], residual[0], squares)
-            store_pair(sums, 0, add(load_pair(sums, 0), term))
-            for k in range(1, order):
-                term = multiply(term, load_pair(factors, k - 1))
-                store_pair(sums, k, add(load_pair(sums, k), term))
+            squares = multiply_add(term[0] + term[1], residual[0] + residual[1], squares)
+            store_pair(terms, v, term)
+            total = add(total, term)
+
         for k in range(order):
-            high, low = load_pair(sums, k)
-            store_pair(sums, k, exact_sum(high, low))
+            add_to_pair(sums, k, total)
+            total = zero, zero
+            for v in range(vectors if k + 1 < order else 0):
+                term = multiply(load_pair(terms, v), load_pair(factors, k * vectors + v))
+                store_pair(terms, v, term)
+                total = add(total, term)
     store_pair(sums, order, (squares, zero))
 
 
@@ -128,8 +147,7 @@ def correct(
             store(steps, j * LANES, load(steps, j * LANES, LANES) + overlap * inverse[k, j])
     for k in range(order):
         step = where(active, load(steps, k * LANES, LANES), zero)
-        high, low = add(load_pair(solution, k), (step, zero))
-        store_pair(solution, k, exact_sum(high, low))
+        add_to_pair(solution, k, (step, zero))
     squares = maximum(zero, load_pair(sums, order)[0] - gain)
     last = 3 * order * LANES
     store(solution, last, where(active, squares, load(solution, last, LANES)))

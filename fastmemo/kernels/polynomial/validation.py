@@ -11,7 +11,7 @@ from fastmemo.kernels.polynomial.normal_equations import (
     orthonormalise,
     solve,
 )
-from fastmemo.kernels.polynomial.points import LANES, Floats, Indices, Points, take, take_w
+from fastmemo.kernels.polynomial.points import LANES, Floats, Indices, Points, put, take, take_w
 from fastmemo.kernels.simd import (
     Vector,
     absolute,
@@ -21,7 +21,6 @@ from fastmemo.kernels.simd import (
     splat,
     stack_array,
     store,
-    store_partial,
     where,
 )
 
@@ -117,10 +116,7 @@ def leave_one_out(
             included = degrees[row] + 1
             residual = ys - _combine(values, coef, row, degrees[row])
             error = where(leverage < _MAX_LEVERAGE, absolute(residual) / (1 - leverage), np.nan)
-            if i + LANES <= stop:
-                store(out, row * len(x) + i, error)
-            else:
-                store_partial(out, row * len(x) + i, row * len(x) + stop, error)
+            put(out, row * len(x) + i, row * len(x) + stop, error)
 
 
 @kernel
