@@ -29,12 +29,24 @@ def likelihood_terms(t: Array, z: Array, rate: float, ratio: float) -> list[Any]
     return [2 * np.log(factor.diagonal()).sum(), white @ white, white @ ones, ones @ ones]
 
 
+def likelihood_table(t: Array, z: Array, rates: Array, ratios: Array) -> Array:
+    """`likelihood_terms` at each rate and each ratio in its row, as ``[rate, term, ratio]``."""
+    rows = zip(rates, ratios, strict=True)
+    return np.array([[likelihood_terms(t, z, rate, r) for r in row] for rate, row in rows]).mT
+
+
 def interpolate(t: Array, z: Array, rate: float, ratio: float, t_new: Array) -> Array:
     """The posterior means and variances of a process of mean 0 and variance 1. NaN is missing."""
     t, z = t[~np.isnan(z)], z[~np.isnan(z)]
     across = correlation(t, t_new, rate)
     weights = np.linalg.solve(correlation(t, t, rate) + ratio * np.eye(len(t)), across)
     return np.array([z @ weights, 1 - (weights * across).sum(axis=0)])
+
+
+def smooth(t: Array, z: Array, rate: float, ratio: float, t_new: Array) -> Array:
+    """The posterior means and standard deviations."""
+    means, variances = interpolate(t, z, rate, ratio, t_new)
+    return np.array([means, np.sqrt(np.maximum(variances, 0))])
 
 
 def filter_series(t: Array, z: Array, rate: float, ratio: float, backward: bool) -> Array:

@@ -14,6 +14,7 @@ from fastmemo.kernels.timeseries.kalman import (
     filter_series,
     interpolate,
     likelihood_terms,
+    smooth,
 )
 from fastmemo.timeseries._series import Column
 
@@ -21,6 +22,7 @@ from fastmemo.timeseries._series import Column
 _THREADED_PASS = 5_000
 _THREADED_WORK = 60_000
 _SPAN = 2**15
+_SHORT_SERIES = 1500
 _MAX_RATIO = 1e300
 
 
@@ -84,6 +86,11 @@ def posterior(
         return means, deviations
     centre, rate, _, _ = parameters = process.for_filter
     forward, backward = np.empty((len(t), 2)), np.empty((len(t), 2))
+    if len(t) <= _SHORT_SERIES and len(t_new) <= _SPAN:
+        out = forward, backward, means, deviations
+        smooth(t, gaps, y, t_new, *parameters, process.variance, *out)
+        return means, deviations
+
     # Each filter stops at the last new time that it meets, so a forecast needs only one.
     first, last = int(t.searchsorted(t_new[0], "right")), int(t.searchsorted(t_new[-1], "right"))
 

@@ -9,9 +9,11 @@ import numpy as np
 from fastmemo._arrays import Array
 
 Surface = Callable[[Sequence[float], Array], Array]
-"""Takes some u, and four v for each, and returns the values in the shape of the v."""
+"""Takes some u, and a row of v for each, and returns the values in the shape of the v.
 
-_MAX_STARTS = 3
+The length of a row is a multiple of four.
+"""
+
 _MAX_STEPS = 100
 _MAX_STRIDE = 2.0
 _SAME_BASIN = 0.25
@@ -19,8 +21,8 @@ _DIFFERENCE = 1e-3
 _STENCIL = np.array([[-1.0, 0.0, 1.0, 0.0]] * 3) * _DIFFERENCE
 # Where the minimum lies at an infinite v, Newton's steps are all about 1. Longer ones get there.
 _STRETCHES = np.array([[1.0, 0.5, 2.0, 5.0]])
-_BEYOND = np.array([0.75, 1.5, 2.25, 3.0])
-_ZOOM = np.array([-0.4, -0.2, 0.2, 0.4])
+_SECOND_LOOK = np.linspace([-2.0], [2.0], 12, axis=1)
+_ZOOM = np.array([-0.5, -0.2, 0.2, 0.5])
 
 
 class Point(NamedTuple):
@@ -29,38 +31,52 @@ class Point(NamedTuple):
     v: float
 
 
-def minimise(
-    surface: Surface, us: Sequence[float], vs: Array, tolerance: float, hopeless: float
-) -> Point:
-    """Scan ``us`` by the four evenly spaced ``vs``, and descend from the best few valleys.
-
-    A ``u`` is dropped if the scan finds it worse than another by more than ``hopeless``.
-    """
+def minimise(surface: Surface, us: Array, vs: Array, tolerance: float) -> Point:
+    """Scan an even grid, and descend into every valley that may be the deepest."""
     minima: list[Point] = []
-    for start in _valleys(surface, us, vs, hopeless)[:_MAX_STARTS]:
-        minima.append(_descend(surface, start, tolerance, minima))
-    return min(minima)
+    for start, bound in _valleys(surface, us, vs):
+        if not minima or bound < min(minima).value - tolerance:
+            minima.append(_descend(surface, start, tolerance, minima))
+    # Two valleys can share a cell of the grid, and a descent that leaves it can leap over one.
+    best, spacing = min(minima), vs[1] - vs[0]
+    middle = min(max(best.v, vs[0] - spacing), vs[-1] + spacing)
+    (rival,) = _row_minima(surface, [best.u], middle + spacing * _SECOND_LOOK)
+    return _descend(surface, rival, tolerance, []) if rival.value < best.value - tolerance else best
 
 
-def _valleys(surface: Surface, us: Sequence[float], vs: Array, hopeless: float) -> list[Point]:
-    """Return the local minima along u of the least value over v, lowest first."""
-    floor = _row_minima(surface, us, np.tile(vs, (len(us), 1)))
-    cutoff = min(floor).value + hopeless
-    floor = [point for point in floor if point.value <= cutoff]
+def _valleys(surface: Surface, us: Array, vs: Array) -> list[tuple[Point, float]]:
+    """Return a point in each valley, lowest first, and how low the valley may reach.
+
+    A valley may be much narrower in v than the grid. So each dip in a row is looked at more
+    closely, before it is compared with the dips beside it in the next rows.
+    """
+    rows, columns, values, bounds = _dips(surface(us.tolist(), np.tile(vs, (len(us), 1))))
     spacing = vs[1] - vs[0]
+    scanned = map(Point, values.tolist(), us[rows].tolist(), vs[columns].tolist())
+    closer = _row_minima(surface, us[rows].tolist(), np.add.outer(vs[columns], spacing * _ZOOM))
+    points = list(map(min, scanned, closer))
 
-    def look_around(rows: Sequence[int], offsets: Array) -> None:
-        tried = np.add.outer([floor[row].v for row in rows], spacing * offsets)
-        found = _row_minima(surface, [floor[row].u for row in rows], tried)
-        for row, point in zip(rows, found, strict=True):
-            floor[row] = min(floor[row], point)
+    values = np.array([point.value for point in points])
+    beside = (abs(rows[:, None] - rows) == 1) & (abs(columns[:, None] - columns) <= 1)
+    lowest = np.flatnonzero(~(beside & (values < values[:, None])).any(axis=1))
+    return sorted((points[i], float(bounds[i])) for i in lowest)
 
-    if still_falling := [row for row, point in enumerate(floor) if point.v == vs[-1]]:
-        look_around(still_falling, _BEYOND)
-    look_around(range(len(floor)), _ZOOM)
-    return sorted(
-        point for i, point in enumerate(floor) if point == min(floor[max(i - 1, 0) : i + 2])
-    )
+
+def _dips(grid: Array) -> tuple[Array, Array, Array, Array]:
+    """Return the row, column, value and bound of each minimum along a row that may be the least.
+
+    A convex function falls no further below a grid point than it rises to the neighbours.
+    """
+    before, after = grid.copy(), grid.copy()
+    before[:, 1:], after[:, :-1] = grid[:, :-1], grid[:, 1:]
+    highest = np.maximum(before, after)
+    highest[1:] = np.maximum(highest[1:], grid[:-1])
+    highest[:-1] = np.maximum(highest[:-1], grid[1:])
+    bounds = grid - (highest - grid)
+    before[:, 0] = np.inf
+    dips = (grid < before) & (grid <= after) & (bounds < grid.min())
+    dips.flat[grid.argmin()] = True
+    return *dips.nonzero(), grid[dips], bounds[dips]
 
 
 def _row_minima(surface: Surface, us: Sequence[float], vs: Array) -> list[Point]:

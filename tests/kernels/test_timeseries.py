@@ -74,6 +74,14 @@ def test_likelihood_terms(p):
     assert_allclose(terms.T, expected, **TOLERANCE)
 
 
+@given(problems(SHORT))
+def test_likelihood_table(p):
+    rates, ratios = p.rate * np.array([1, 2, 5]), p.ratio + p.rng.random((3, kalman.TRIALS))
+    terms = np.empty((3, 4, kalman.TRIALS))
+    kalman.likelihood_table(*p.series, CENTRE, 2.0, rates, ratios, terms)
+    assert_allclose(terms, reference.likelihood_table(p.t, p.z / 2, rates, ratios), **TOLERANCE)
+
+
 def filtered(p, backward):
     beliefs = np.empty((len(p.t), 2))
     kalman.filter_series(*p.series, *p.parameters, backward, beliefs)
@@ -93,6 +101,15 @@ def test_interpolate(p, count):
     kalman.interpolate(p.t, *beliefs, t_new, 0, CENTRE, p.rate, 4.0, means, deviations)
     expected = reference.interpolate(p.t, p.z, p.rate, p.ratio, t_new)
     assert_allclose([means - CENTRE, deviations**2 / 4], expected, **TOLERANCE)
+
+
+@given(problems(SHORT))
+def test_smooth(p):
+    t_new, beliefs = read_only(p.t + 0.3), np.empty((2, len(p.t), 2))
+    means, deviations = np.empty((2, len(p.t)))
+    kalman.smooth(p.t, *p.series, t_new, *p.parameters, 4.0, *beliefs, means, deviations)
+    expected = reference.smooth(p.t, p.z, p.rate, p.ratio, t_new)
+    assert_allclose([means - CENTRE, deviations / 2], expected, **TOLERANCE)
 
 
 FIRST_FOLDS = st.sampled_from([0, folds.LANES])

@@ -51,6 +51,52 @@ def test_no_start_does_better_on_awkward_series(seed):
     assert fit(t, y).log_likelihood(t, y) >= max(polished(start, t, y) for start in starts) - 1e-5
 
 
+def awkward(seed):
+    """Return times, values that need not follow the model, and parameters to hold fixed."""
+    rng = np.random.default_rng(seed)
+    sizes = [5, 8, 20, 50, 120, 300, 400, 1000, 3000]
+    n = rng.choice(sizes, p=np.array([2, 3, 3, 3, 2, 2, 2, 2, 1]) / 20)
+    spacing, gaps = rng.integers(6), rng.exponential(size=n)
+    heavy, tied = rng.lognormal(0, 2.5, n), np.sort(rng.integers(0, n, n))
+    bursts = np.where(rng.random(n) < 0.7, 10.0 ** -rng.integers(2, 11), 1)
+    breaks = rng.random(n) < rng.choice([0.002, 0.02, 0.1, 0.5])
+    breaks = np.where(breaks, 10.0 ** rng.integers(2, 8), 1)
+    uneven = np.cumsum([gaps, heavy, gaps * bursts, gaps * breaks], axis=1)
+    t = [np.arange(n), *uneven[:2], tied, *uneven[2:]][spacing]
+
+    length = np.exp(rng.uniform(-2, 8))
+    noise = rng.choice([1e-6 if t is tied else 0, 1e-4, 0.01, 0.3, 3, 30])
+    y, extra = OrnsteinUhlenbeck(0, 1, length, noise).sample(t, rng=rng), rng.integers(4)
+    if extra == 1:
+        y += OrnsteinUhlenbeck(0, rng.uniform(0, 2), np.exp(rng.uniform(-1, 3))).sample(t, rng=rng)
+    if extra == 2:
+        y += np.sin(t / rng.uniform(1, 30)) + t / t[-1] * 3
+    given = [{"mean": 0}, {"variance": 1}, {"noise_variance": noise}, {"length_scale": length}]
+    return t, y, ([{}] * 5 + given)[rng.integers(9)]
+
+
+# Each rival comes from a brute-force search, and lies on a higher peak than the obvious one.
+@pytest.mark.parametrize(
+    ("seed", "rival"),
+    [
+        (64, (-0.2004, 2.254, 0.7853, 29.45)),  # A faint signal.
+        (317, (-0.1219, 2.593, 2.504, 0.002953)),  # Two noise levels fit.
+        (556, (0.9698, 0.2827, 925.3, 2.732)),  # A peak before the plateau of pure noise.
+        (1112, (0, 1.085, 3.856e11, 30.13)),  # An offset from the given mean.
+        (2148, (2.049, 27.51, 0.09645, 0)),  # Two peaks close together.
+        (2310, (1.764, 0.009793, 93.13, 3)),  # A signal that the given noise drowns.
+        (2882, (2.714, 975.4, 2253, 0.001389)),  # Repeated times that nearly agree.
+        (3172, (-0.3374, 1, 2651, 0.0003779)),  # A given variance far above that of y.
+        (3557, (0.2657, 0.4266, 365.7, 7.907e-05)),  # Noise that only the shortest gaps show.
+        (4548, (0.6277, 26, 4.806e-13, 0)),  # Gaps near the rounding of t.
+    ],
+)
+def test_ends_on_the_highest_peak(seed, rival):
+    t, y, fixed = awkward(seed)
+    rival = dataclasses.replace(OrnsteinUhlenbeck(*rival), **fixed)
+    assert fit(t, y, **fixed).log_likelihood(t, y) >= rival.log_likelihood(t, y) - 1e-6
+
+
 @pytest.mark.parametrize(
     ("time_unit", "unit", "offset"), [(1e-100, 1e100, 0), (1e9, 1e-100, 0), (86400, 1e-3, 1e5)]
 )

@@ -112,6 +112,21 @@ def likelihood_terms(
 
 
 @kernel
+def likelihood_table(
+    gaps: Floats,
+    y: Floats,
+    centre: float,
+    scale: float,
+    rates: Floats,
+    ratios: Floats,
+    terms: Floats,
+) -> None:
+    """Run `likelihood_terms` for each row of ``rates``, ``ratios`` and ``terms``."""
+    for row in range(len(rates)):
+        likelihood_terms(gaps, y, centre, scale, rates[row], ratios[row], terms[row])
+
+
+@kernel
 def filter_series(
     gaps: Floats,
     y: Floats,
@@ -217,3 +232,26 @@ def interpolate(
             simd.store_partial(means, start + i, len(means), mean + centre)
             if len(deviations):
                 simd.store_partial(deviations, start + i, len(means), simd.sqrt(share * variance))
+
+
+@kernel
+def smooth(
+    t: Floats,
+    gaps: Floats,
+    y: Floats,
+    t_new: Floats,
+    centre: float,
+    rate: float,
+    signal: float,
+    noise: float,
+    variance: float,
+    forward: Floats,
+    backward: Floats,
+    means: Floats,
+    deviations: Floats,
+) -> None:
+    """Run both filters and `interpolate`, for a series so short that three calls would show."""
+    for way in range(2):
+        filter_series(gaps, y, centre, rate, signal, noise, way == 1, backward if way else forward)
+    passed: Any = np.int64(0)  # A literal would compile `interpolate` a second time.
+    interpolate(t, forward, backward, t_new, passed, centre, rate, variance, means, deviations)
