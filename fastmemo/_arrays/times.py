@@ -14,6 +14,9 @@ def as_coordinates(value: Any, name: str, *, masked_as_nan: bool = False) -> Arr
     Dates with a time zone are given in UTC, and pandas periods by their start. Missing dates
     become NaT.
     """
+    if type(value) is np.ndarray and value.dtype.kind not in "OMm":
+        return as_numeric(value, name)
+
     dates = getattr(value, "dt", value) if hasattr(value, "iloc") else value
     if getattr(dates, "tz", None) is not None:
         value = dates.tz_convert(None)

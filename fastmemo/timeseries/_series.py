@@ -124,8 +124,7 @@ def columns_of(y: Array) -> Array:
 
 def as_times(value: Any, name: str) -> Array:
     """Return one time or several, numbers or dates, as a `read_only` vector."""
-    is_plain = type(value) is np.ndarray and value.dtype == np.float64 and value.flags.aligned
-    times = value if is_plain else as_coordinates(value, name)
+    times = as_coordinates(value, name)
     _require_size(times, name)
     return as_vector(times if times.ndim else times.reshape(1), name)
 
@@ -169,6 +168,21 @@ def _as_values(y: Any) -> tuple[Array, bool]:
 
 
 def _implied_times(y: Any, length: int) -> Any:
-    if hasattr(y, "iloc") and y.index.inferred_type.startswith(("date", "timedelta", "period")):
-        return y.index
+    """Return the dates that index ``y``. Row numbers would lose their gaps and their order."""
+    if hasattr(y, "iloc"):
+        index = y.index
+        if hasattr(index, "categories"):
+            index = index.astype(index.categories.dtype)
+        if _holds_dates(index):
+            return index
+        if index.inferred_type == "string":
+            raise TypeError(
+                "y is indexed by text; convert it with pandas.to_datetime, or pass the times as t"
+            )
+        if any(map(_holds_dates, getattr(index, "levels", ()))):
+            raise TypeError("y has a MultiIndex; pass the level that holds its dates as t")
     return np.arange(float(length))
+
+
+def _holds_dates(index: Any) -> bool:
+    return index.inferred_type.startswith(("date", "timedelta", "period"))

@@ -198,7 +198,9 @@ def test_lagged_accepts_calendar_steps_and_refuses_a_skipped_one(frequency):
 
 
 @pytest.mark.parametrize("wrap", [pd.Series, pd.DataFrame])
-@pytest.mark.parametrize("convert", [lambda d: d, lambda d: d.to_period(), lambda d: d.date])
+@pytest.mark.parametrize(
+    "convert", [lambda d: d, lambda d: d.to_period(), lambda d: d.date, pd.CategoricalIndex]
+)
 def test_pandas_dates_supply_the_times(wrap, convert):
     days = np.random.default_rng(0).permutation(400)[:200]
     y = wrap(Y, convert(pd.date_range("2020-01-01", periods=400))[days])
@@ -209,6 +211,21 @@ def test_pandas_dates_supply_the_times(wrap, convert):
     assert_same_errors(
         rcv(y, folds=2, model=last_value), rcv(Y, t=days, folds=2, model=last_value), 1e-6
     )
+
+
+@pytest.mark.parametrize(
+    ("convert", "message"),
+    [
+        (lambda d: d.strftime("%Y-%m-%d"), "indexed by text"),
+        (lambda d: pd.MultiIndex.from_product([["Oslo"], d]), "level that holds its dates"),
+    ],
+)
+def test_dates_that_cannot_be_read_do_not_become_row_numbers(convert, message):
+    newest_first = pd.date_range("2020-01-01", periods=200)[::-1]
+    y = pd.Series(Y[::-1], convert(newest_first))
+    with pytest.raises(TypeError, match=message):
+        rcv(y)
+    assert_same_errors(rcv(y, t=newest_first, folds=2), rcv(Y, folds=2))
 
 
 def test_the_default_gives_each_column_its_own_units_even_a_constant_one():
