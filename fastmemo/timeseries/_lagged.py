@@ -24,7 +24,7 @@ def fitted_copy(regressor: Any, features: Array, target: Array) -> Any:
     from sklearn.base import clone
 
     copy = clone(regressor)
-    copy.fit(np.array(features, order="C"), np.array(target))
+    copy.fit(np.array(features), np.array(target))
     return copy
 
 
@@ -76,8 +76,9 @@ def forecast_lagged(model: Lagged, t_known: Array, y_known: Array, t_wanted: Arr
     require_memory(16.0 * y_known.size * len(lags), "the lagged features", "use fewer lags")
     values = np.concatenate([y_known, np.empty((len(t_wanted), *y_known.shape[1:]))])
 
-    shifted = np.stack([y_known[longest - lag : known - lag] for lag in lags], axis=1)
-    features, columns = shifted.reshape(known - longest, -1), columns_of(values)
+    # Each feature is contiguous, which is quicker to build, and for most regressors to read.
+    shifted = np.array([y_known[longest - lag : known - lag].T for lag in lags])
+    features, columns = shifted.reshape(-1, known - longest).T, columns_of(values)
     fitted = [fitted_copy(model.regressor, features, column[longest:known]) for column in columns]
     for row in range(known, len(values)):
         latest = values[row - lags].reshape(1, -1)
