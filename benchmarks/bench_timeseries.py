@@ -1,7 +1,7 @@
 """`fastmemo.timeseries` beside celerite2 and scikit-learn."""
 
 import dataclasses
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -61,19 +61,28 @@ def celerite_predict_std(t, y, t_new):
     return mean, np.sqrt(variance)
 
 
+@cache
+def blas_threads():
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 def celerite_fit(t, y):
     from scipy.optimize import minimize
 
     def process(x):
         return OrnsteinUhlenbeck(x[0], *np.exp(x[1:]))
 
+    def loss(x):
+        return -celerite_likelihood(t, y, process(x))
+
     # A start from the moments, and bounds that keep the search from overflowing.
     start = [y.mean(), *np.log([y.var(), 10 * (t[-1] - t[0]) / len(t), np.diff(y).var() / 4])]
     bounds = [(None, None)] + [(x - 20, x + 20) for x in start[1:]]
-    found = minimize(
-        lambda x: -celerite_likelihood(t, y, process(x)), start, method="L-BFGS-B", bounds=bounds
-    )
-    return process(found.x)
+    # Waking BLAS's threads for the optimiser's tiny matrices can make it several times slower.
+    with blas_threads().limit(limits=1):
+        return process(minimize(loss, start, method="L-BFGS-B", bounds=bounds).x)
 
 
 def celerite_fit_predict(t, y, t_new):
