@@ -275,6 +275,7 @@ TABLES = [
                 for case in (sweep_case, curve_case, area_case)
                 for label, inputs in {
                     "1e3": scored(1e3),
+                    "1e4": scored(1e4),
                     "1e4, float32": scored(1e4, dtype=F32),
                     "1e5": scored(1e5),
                     "1e5, 1% positive": scored(1e5, share=0.01),
@@ -288,7 +289,8 @@ TABLES = [
         ],
         {FASTEST: 5, SKLEARN: 12},
         "Input checks are timed too. rapidstats gets Polars columns, and computes only the "
-        "metrics that are compared. Most of fastmemo's time is NumPy's sort of each class.",
+        "metrics that are compared. Most of fastmemo's time is NumPy's sort of each class. "
+        "`confusion_sweep` is timed for its counts; its rates and area are computed when read.",
     ),
     Table(
         "Threshold sweeps and ROC, with weights",

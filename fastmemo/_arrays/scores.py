@@ -19,7 +19,8 @@ def as_scores(value: Any, name: str) -> tuple[Array, np.dtype[Any]]:
     scores = as_vector(as_numeric(given if mask is None else value, name), name)
     if scores.dtype.kind == "f" and len(scores):
         _require_no_nan(scores, name)
-        if isinstance(value, (list, tuple)) and np.abs(scores).max() >= 2**53:
+        is_large_list = isinstance(value, (list, tuple)) and np.abs(scores).max() >= 2**53
+        if is_large_list and not {float}.issuperset(map(type, value)):
             given = np.array(value, object)  # It may hold integers that NumPy has rounded.
         if given.dtype.char in "Og" and len(set(given.flat)) > len(np.unique(scores)):
             raise ValueError(

@@ -51,17 +51,16 @@ def confusion_matrix(
     """
     if normalize is not None:
         as_choice(normalize, "normalize", _AXIS_SUMMED)
-    predictions = as_predictions(y_true, y_pred, sample_weight)
+    weights = None if sample_weight is None else as_numeric(sample_weight, "sample_weight")
+    predictions = as_predictions(y_true, y_pred, weights)
     table = _table_of_used(predictions) if labels is None else _table_of(predictions, labels)
     if normalize is not None:
         sums = table.sum(axis=_AXIS_SUMMED[normalize], keepdims=True)
         table = table / np.where(sums, sums, 1)
-    elif sample_weight is not None:
-        given = as_numeric(sample_weight, "sample_weight")
-        if given.dtype.kind != "f":
-            if table.max() >= 2**53:
-                raise ValueError("integer sample_weight must sum to less than 2**53; pass floats")
-            table = table.astype(np.int64)
+    elif weights is not None and weights.dtype.kind != "f":
+        if table.max() >= 2**53:
+            raise ValueError("integer sample_weight must sum to less than 2**53; pass floats")
+        table = table.astype(np.int64)
     if len(table) == 1:
         warnings.warn(
             "A single label was found in y_true and y_pred; pass labels= for the full matrix",
