@@ -3,6 +3,8 @@
 import importlib
 import importlib.util
 import pkgutil
+import time
+import tracemalloc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -83,6 +85,23 @@ class Table:
     cases: Sequence[Case]
     targets: Mapping[str, float] = field(default_factory=dict)
     method: str = ""
+
+
+def timed(call: Call) -> tuple[float, Any]:
+    """Return the seconds that a call takes, and its result."""
+    start = time.perf_counter()
+    result = call()
+    return time.perf_counter() - start, result
+
+
+def peak_bytes(call: Call) -> int:
+    """Return the most memory that Python, NumPy and Numba hold for a call, its result included."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def all_cases() -> Iterator[tuple[str, str, Table, Case]]:

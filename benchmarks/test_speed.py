@@ -1,11 +1,11 @@
 """Check each contender against fastmemo, then time it."""
 
 import math
-import time
 
 import pytest
 
 import fastmemo
+from benchmarks.harness import peak_bytes, timed
 
 SECONDS_PER_CONTENDER = 0.15
 SECONDS_PER_ROUND = 0.002
@@ -20,12 +20,6 @@ def inputs_and_result(identifier, case, tiny):
         inputs = case.inputs(tiny)
         _latest[identifier] = inputs, case.fastmemo.read(case.fastmemo.prepare(*inputs)())
     return _latest[identifier]
-
-
-def timed(call):
-    start = time.perf_counter()
-    result = call()
-    return time.perf_counter() - start, result
 
 
 @pytest.fixture(autouse=True)
@@ -55,4 +49,6 @@ def test_speed(request, identifier, case, contender):
     rounds = max(round(SECONDS_PER_CONTENDER / (seconds * iterations)), 3 if seconds < 1 else 1)
     benchmark = request.getfixturevalue("benchmark")
     benchmark.extra_info.update(case=identifier, contender=contender.name, share=contender.share)
+    if case.quick and contender is case.fastmemo:
+        benchmark.extra_info["peak_bytes"] = peak_bytes(call)
     benchmark.pedantic(call, rounds=rounds, iterations=iterations)

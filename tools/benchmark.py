@@ -1,39 +1,102 @@
-"""Run the benchmark suite and print each ratio."""
+"""Run the benchmark suite, and write docs/performance.md and its chart."""
 
 import argparse
+import datetime
+import importlib.metadata
 import json
+import os
+import platform
 import subprocess
 import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
-from statistics import geometric_mean
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from benchmarks.harness import FASTEST, all_cases  # noqa: E402
+import fastmemo  # noqa: E402
+from benchmarks import growth, processes, report  # noqa: E402
+from benchmarks.harness import all_cases  # noqa: E402
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--quick", action="store_true")
-parser.add_argument("--cases", default="")
-options = parser.parse_args()
-with tempfile.TemporaryDirectory() as folder:
-    output = Path(folder) / "times.json"
-    size = "quick" if options.quick else "full"
-    command = [sys.executable, "-m", "pytest", "benchmarks/test_speed.py", "-q", "--tb=short"]
-    command += [f"--size={size}", f"--cases={options.cases}", f"--benchmark-json={output}"]
-    subprocess.run([*command, "--benchmark-quiet"], cwd=ROOT, check=False)
-    times = defaultdict(dict)
-    for entry in json.loads(output.read_text())["benchmarks"]:
+LIBRARIES = "numba numpy scipy scikit-learn torch jax rapidstats celerite2 distributed pandas"
+
+
+def warm_times(mode: str, cases: str) -> dict[str, Any]:
+    """Run the cases under pytest-benchmark. A disagreement with a peer ends the whole run."""
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "times.json"
+        command = [sys.executable, "-m", "pytest", "benchmarks/test_speed.py", "-q", "--tb=short"]
+        command += [f"--size={mode}", f"--cases={cases}", f"--benchmark-json={output}"]
+        if subprocess.call([*command, "--benchmark-quiet"], cwd=ROOT):
+            sys.exit("The benchmarks failed, so nothing was written.")
+        measured = json.loads(output.read_text(encoding="utf-8") or '{"benchmarks": []}')
+    seconds, peak_bytes = defaultdict(dict), {}
+    for entry in measured["benchmarks"]:
         info = entry["extra_info"]
-        times[info["case"]][info["contender"]] = entry["stats"]["min"] / info["share"]
-summary = defaultdict(list)
-for identifier, _, table, _ in all_cases():
-    if mine := times[identifier].pop("fastmemo", None):
-        ratios = {name: seconds / mine for name, seconds in times[identifier].items()}
-        print(identifier, f"{mine * 1e6:.1f} us", *(f"| {n} {r:.2f}x" for n, r in ratios.items()))
-        for name, ratio in [*ratios.items(), (FASTEST, min(ratios.values(), default=1))]:
-            summary[table.title, name, table.targets.get(name)].append(ratio)
-for (title, name, target), found in summary.items():
-    print(f"{title} vs {name}: {geometric_mean(found):.2f}x, worst {min(found):.2f}x, aim {target}")
+        seconds[info["case"]][info["contender"]] = entry["stats"]["min"] / info["share"]
+        if "peak_bytes" in info:
+            peak_bytes[info["case"]] = info["peak_bytes"]
+    processor = measured.get("machine_info", {}).get("cpu", {}).get("brand_raw", "")
+    return {"seconds": seconds, "peak_bytes": peak_bytes, "set_up": set_up(processor)}
+
+
+def set_up(processor: str) -> dict[str, str]:
+    from llvmlite.binding import get_host_cpu_name
+
+    versions = {d.name.lower(): d.version for d in importlib.metadata.distributions()}
+    missing = {peer.module for *_, case in all_cases() for peer in case.peers if not peer.installed}
+    return {
+        "Date": str(datetime.date.today()),
+        "Machine": f"{processor} ({get_host_cpu_name()}), {os.cpu_count()} cores, "
+        f"{platform.system()} on {platform.machine()}",
+        "Threads": f"{fastmemo.get_num_threads()} for fastmemo; one a core for peers that use them",
+        "Versions": ", ".join(
+            [f"Python {platform.python_version()}", f"fastmemo {fastmemo.__version__}"]
+            + [f"{name} {versions[name]}" for name in LIBRARIES.split() if name in versions]
+        ),
+        "Peers skipped, as not installed": ", ".join(sorted(missing)) or "none",
+    }
+
+
+def other_measurements(quick: bool) -> dict[str, Any]:
+    results = {"start_up": processes.start_up_seconds(1 if quick else 5)}
+    if quick:
+        return results | {"first_call": {}, "growth": [], "stop": {}}
+    one_for_each_function = {case.function: name for name, _, _, case in all_cases() if case.quick}
+    return results | {
+        "first_call": {n: processes.first_call_seconds(n) for n in one_for_each_function.values()},
+        "growth": growth.growth(10**6),
+        "stop": {name: processes.stop_seconds(name, after=4) for name in processes.LONG_CALLS},
+    }
+
+
+def write_page(results: dict[str, Any], folder: Path) -> None:
+    sections = report.sections_of(results["seconds"])
+    report.draw_chart(sections, folder / report.CHART)
+    (folder / "performance.md").write_text(report.page(results, sections), encoding="utf-8")
+    print(report.summary(sections), f"Wrote {folder / 'performance.md'}", sep="\n\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="a few cases for each function")
+    parser.add_argument("--cases", metavar="REGEX", help="print these cases, and write nothing")
+    parser.add_argument("--output", type=Path, default=ROOT / "docs", metavar="FOLDER")
+    options = parser.parse_args()
+    mode = "quick" if options.quick else "full"
+
+    results = {"mode": mode, **warm_times(mode, options.cases or "")}
+    if options.cases is not None:
+        sections = report.sections_of(results["seconds"])
+        print(report.details(sections), report.summary(sections), sep="\n\n")
+        return
+    results |= other_measurements(options.quick)
+    (ROOT / ".benchmarks").mkdir(exist_ok=True)
+    (ROOT / ".benchmarks" / "latest.json").write_text(json.dumps(results), encoding="utf-8")
+    write_page(results, options.output)
+
+
+if __name__ == "__main__":
+    main()

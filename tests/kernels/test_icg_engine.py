@@ -47,8 +47,8 @@ def play(game, path, state, now, stop, times=(), observe=()):
 
 
 def count_lattices(game, state):
-    codes = Counter((1 << state.positions.astype(np.int64)).sum(axis=1).tolist())
-    return {tuple(code >> site & 1 for site in range(game.sites)): n for code, n in codes.items()}
+    counts = Counter(map(tuple, state.positions.tolist()))
+    return {tuple(int(site in row) for site in range(game.sites)): n for row, n in counts.items()}
 
 
 @kernel
