@@ -64,11 +64,18 @@ def test_resume_and_show_a_job_array(run):
     assert "6 (numbered 0-3, 6-7)" in run("show 6.npz 0.npz 2.npz")[1]
 
 
+def test_a_job_without_a_seed_is_told_at_once(run):
+    assert run(f"{SIMULATE} --first-replica 5 --out a.npz")[2].startswith(
+        "fastmemo: warning: first"
+    )
+    assert run(f"{SIMULATE} --first-replica 5 --out a.npz")[2] == ""
+
+
 def test_a_run_that_has_not_begun_can_be_shown(run, monkeypatch):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("fastmemo.icg._simulate.rounds", interrupt)
+    monkeypatch.setattr("fastmemo.icg._checkpoints.rounds", interrupt)
     assert run(f"{SIMULATE} --observe lattice density energy --out run.npz")[0] == 130
     status, text, _ = run("show run.npz --plot run.png --csv run.csv")
     assert status == 0

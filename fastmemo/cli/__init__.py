@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +18,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         from fastmemo.cli._commands import execute  # after parsing, so that --help is instant
 
-        execute(options)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            execute(options)
     except KeyboardInterrupt:
         return _fail(f"interrupted; {_how_to_go_on(options)}", 130)
     except SystemExit:
@@ -27,8 +30,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _fail(message: str, status: int) -> int:
+def _say(message: str) -> None:
     print(f"fastmemo: {message}", file=sys.stderr)
+
+
+def _fail(message: str, status: int) -> int:
+    _say(message)
     return status
 
 

@@ -2,6 +2,8 @@
 
 import contextlib
 from argparse import Namespace
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from typing import Any
 
 from fastmemo import icg, set_num_threads
@@ -68,13 +70,19 @@ def _playing_arguments(options: Namespace, client: Any) -> dict[str, Any]:
     }
 
 
-def _cluster(address: str | None) -> contextlib.AbstractContextManager[Any]:
+@contextlib.contextmanager
+def _cluster(address: str | None) -> Iterator[Any]:
     if address is None:
-        return contextlib.nullcontext()
+        yield None
+        return
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError as error:
-        raise ImportError(
-            "--scheduler needs Dask, which fastmemo's 'dask' extra installs"
-        ) from error
-    return Client(address)
+        raise ImportError("--scheduler needs fastmemo's 'dask' extra") from error
+    with Client(address) as client:
+        try:
+            yield client
+        except (CancelledError, KilledWorker, RuntimeError) as error:
+            raise ConnectionError(
+                f"the cluster at {address} failed ({error!r}); with --out, the run is saved"
+            ) from error

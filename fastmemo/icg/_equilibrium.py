@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from fastmemo._arrays import Array, require_memory
 from fastmemo._threads import spans, thread_map
 from fastmemo.icg._game import Game, as_game
+from fastmemo.special import logsumexp, softmax
 
 MAX_TERMS = 10**10
 
@@ -52,13 +52,14 @@ def equilibrium(game: Game) -> Equilibrium:
         raise ValueError("game must have reflecting walls: with sticky ones it has no equilibrium")
     if game.particles == 1:
         return Equilibrium(np.zeros(1, np.int64), np.ones(1), 0.0)
-    if (terms := equilibrium_terms(game)) > MAX_TERMS:
+    if game.beta and (terms := _thermal_terms(game)) > MAX_TERMS:
         raise ValueError(
             f"game is too large: with temperature its equilibrium is a sum of {terms:.2g} terms, "
             f"and the limit is {MAX_TERMS:.0e}"
         )
-    arrays = 5 * 8 * (game.sites if game.beta else terms)
-    require_memory(arrays, "the equilibrium of game", "use fewer sites")
+    require_memory(
+        5 * 8 * (game.sites - game.particles), "the equilibrium of game", "use fewer sites"
+    )
 
     widths = np.arange(game.particles - 1, game.sites, dtype=np.int64)
     log_weights = _thermal_log_weights(game) if game.beta else _log_counts(game, widths)
@@ -66,10 +67,19 @@ def equilibrium(game: Game) -> Equilibrium:
     return Equilibrium(widths, probability, float((probability * widths).sum()))
 
 
-def equilibrium_terms(game: Game) -> int:
-    """Return how many terms `equilibrium` adds up."""
+def quick_mean_width(game: Game) -> float | None:
+    """Return the equilibrium's mean width, unless it has none or that would take seconds."""
+    if game.walls != "reflecting":
+        return None
+    if game.beta == 0:
+        return (game.particles - 1) * (game.sites + 1) / (game.particles + 1)
+    is_quick = _thermal_terms(game) <= MAX_TERMS // 100 and game.sites <= 10**7
+    return equilibrium(game).mean_width if is_quick else None
+
+
+def _thermal_terms(game: Game) -> int:
     holes = game.sites - game.particles
-    return (holes + 1) * (max(min(game.particles - 1, holes), 1) if game.beta else 1)
+    return holes * min(game.particles - 1, holes)
 
 
 def _log_counts(game: Game, widths: Array) -> Array:

@@ -95,4 +95,5 @@ def _require_one_ensemble(parts: list[Run], names: list[str]) -> None:
         each_has_a_start = first.start.ndim == part.start.ndim == 2
         compared = _SHARED if each_has_a_start else (*_SHARED, "start")
         if difference := first_difference(first, part, compared):
-            raise ValueError(f"{names[0]} and {name} do not match: they differ in {difference}")
+            remedy = "" if first.finished and part.finished else "; finish both with resume first"
+            raise ValueError(f"{names[0]} and {name} differ in {difference}{remedy}")

@@ -9,11 +9,12 @@ from fastmemo._arrays import Array
 from fastmemo._threads import get_num_threads, spans
 from fastmemo.icg._records import layout_bytes, record_layout
 from fastmemo.icg._run import Run, state_layout
+from fastmemo.kernels.icg import BLOCK_MOVES
 
 _GUESSED_MOVE_SECONDS = 3e-9
-_COPY_SECONDS_PER_PARTICLE = 1e-9
+_COPY_SECONDS_PER_PARTICLE = 2e-9
 _BLOCK_SECONDS = 1e-6
-_FEWEST_MOVES = 8192  # so that stopping a replica, and drawing its block again, costs little
+_SHORTEST_ROUND_SECONDS = 0.02
 _FASTEST_GROWTH = 8
 _BATCH_BYTES = 2**24
 _BATCHES_PER_WORKER = 4
@@ -28,16 +29,21 @@ class Pace:
         game = run.game
         self._copy_seconds = game.particles * _COPY_SECONDS_PER_PARTICLE
         self._batch_seconds = max(0.5 if remote else 0.1, 20 * self._copy_seconds)
-        self._round_seconds = min(4.0 if remote else 1.0, longest_round)
+        self._longest_round = max(longest_round, _SHORTEST_ROUND_SECONDS)
         self._step_seconds = game.moves * _GUESSED_MOVE_SECONDS
         self.workers = get_num_threads()
 
     def next_stop(self, now: int, pending_times: Array) -> int:
         """Return the step at which the next round ends."""
         run = self._run
-        fair_share = self._round_seconds * min(self.workers / run.replicas, 1)
-        steps = int(min(self._batch_seconds, fair_share) / self._step_seconds)
-        fewest = math.ceil(max(_FEWEST_MOVES, run.game.particles) / run.game.moves)
+        share = min(self.workers / run.replicas, 1)  # of a round, for each replica
+        # Stopping a replica costs a copy and a block. Rounds grow to make that cost small, and
+        # give up some of that to let a checkpoint fall due.
+        stop_seconds = self._copy_seconds + _BLOCK_SECONDS
+        seconds = max((4 if self._remote else 1) * share, 20 * stop_seconds)
+        seconds = min(seconds, max(self._longest_round * share, 4 * stop_seconds))
+        steps = int(min(seconds, self._batch_seconds) / self._step_seconds)
+        fewest = math.ceil(max(BLOCK_MOVES, run.game.particles / 8) / run.game.moves)
         stop = min(now + max(steps, fewest), run.total_steps)
         most_records = _BATCH_BYTES // self._record_bytes(replicas=1, times=1)
         if most_records < len(pending_times):

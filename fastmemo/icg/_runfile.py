@@ -1,4 +1,4 @@
-"""The run file's format. docs/run-files.md describes it for other readers."""
+"""The run file's format. docs/long-runs.md describes it for other readers."""
 
 import json
 import os

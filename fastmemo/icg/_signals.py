@@ -4,8 +4,8 @@ import contextlib
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, Self
 
 _DEFAULT_HANDLERS: dict[int, Any] = {
     signal.SIGINT: signal.default_int_handler,
@@ -13,42 +13,52 @@ _DEFAULT_HANDLERS: dict[int, Any] = {
 }
 
 
-@contextlib.contextmanager
-def stopping_once() -> Iterator[Callable[[], None]]:
-    """Raise KeyboardInterrupt at the first SIGINT, or SystemExit at the first SIGTERM.
+class StopSignals:
+    """While entered, the first SIGINT raises KeyboardInterrupt, or the first SIGTERM SystemExit.
 
-    Later signals are ignored, so that they do not cut the save short. A handler that the program
-    set itself is left alone. Python drops an exception that is raised inside a finaliser or a
-    callback from C, so this yields a function that raises it again if a signal has come.
+    Later signals are ignored. A handler that the program set itself is left alone.
     """
-    owner = os.getpid()
-    received: list[int] = []
 
-    def check() -> None:
-        if received:
-            raise (
-                KeyboardInterrupt if received[0] == signal.SIGINT else SystemExit(128 + received[0])
-            )
-
-    def handle(number: int, frame: Any) -> None:
-        if os.getpid() != owner:  # a worker that was forked meanwhile
-            signal.signal(number, _DEFAULT_HANDLERS[number])
-            signal.raise_signal(number)
-        elif not received:
-            received.append(number)
-            check()
-
-    with contextlib.ExitStack() as restore:
+    def __enter__(self) -> Self:
+        self._owner = os.getpid()
+        self._received: int | None = None
+        self._deferring = False
+        self._restore = contextlib.ExitStack()
         if threading.current_thread() is threading.main_thread():
             for number, default in _DEFAULT_HANDLERS.items():
                 if signal.getsignal(number) is default:
-                    restore.callback(signal.signal, number, default)
-                    signal.signal(number, handle)
+                    self._restore.callback(signal.signal, number, default)
+                    signal.signal(number, self._handle)
+        return self
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        self._restore.close()
+        # A failed save matters more than the signal. Other errors may be the signal's doing.
+        if not isinstance(error, (OSError, KeyboardInterrupt, SystemExit)):
+            self.check()
+
+    def check(self) -> None:
+        """Raise if a signal has come. Python drops what is raised inside a callback from C."""
+        if self._received == signal.SIGINT:
+            raise KeyboardInterrupt
+        if self._received is not None:
+            raise SystemExit(128 + self._received)
+
+    @contextlib.contextmanager
+    def deferred(self) -> Iterator[None]:
+        """Let a block finish before a signal takes effect."""
+        self._deferring = True
         try:
-            yield check
-        except OSError:  # A failed save matters more than the signal.
-            raise
-        except Exception:
-            check()
-            raise
-        check()
+            yield
+        finally:
+            self._deferring = False
+        self.check()
+
+    def _handle(self, number: int, frame: Any) -> None:
+        if os.getpid() != self._owner:  # a worker that was forked meanwhile
+            signal.signal(number, _DEFAULT_HANDLERS[number])
+            signal.raise_signal(number)
+        elif self._received is None:
+            self._received = number
+            if not self._deferring:
+                self.check()

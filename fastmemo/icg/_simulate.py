@@ -1,8 +1,7 @@
 """Starting and continuing runs."""
 
 import os
-import time
-from concurrent.futures import Executor
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,17 +10,16 @@ import numpy as np
 
 from fastmemo._arrays import as_real
 from fastmemo._threads import as_executor
+from fastmemo.icg._checkpoints import play_into
 from fastmemo.icg._game import Game, as_game, as_steps
 from fastmemo.icg._records import as_observe
-from fastmemo.icg._rounds import finish, rounds, steps_bar
-from fastmemo.icg._run import Run, as_seed, new_run, require_room
-from fastmemo.icg._runfile import IDENTITY, load, require_same_run, write
+from fastmemo.icg._rounds import finish, steps_bar
+from fastmemo.icg._run import Run, as_seed, new_run
+from fastmemo.icg._runfile import IDENTITY, load, require_same_run
 from fastmemo.icg._schedule import as_schedule
-from fastmemo.icg._signals import stopping_once
-from fastmemo.icg._storage import RunFileError, as_path, sole_writer
-from fastmemo.kernels.icg import STREAM_VERSION
+from fastmemo.icg._storage import RunFileError, as_path
 
-_WORK_PER_SAVE = 60  # in time: saving takes under 2% of a run, however slow the disk
+_UNMERGEABLE = "first_replica is given without a seed, so this run will merge with no other"
 
 
 def simulate(
@@ -88,41 +86,40 @@ def simulate(
     schedule, observe = as_schedule(total_steps, every, times), as_observe(observe)
     interval = as_real(checkpoint_every, "checkpoint_every", low=0)
     executor = as_executor(executor)
-    run = new_run(
-        game,
-        total_steps,
-        schedule,
-        observe,
-        seed=as_seed(seed),
-        replicas=replicas,
-        first_replica=first_replica,
-        start=start,
-    )
-    if checkpoint is None:
-        with steps_bar(progress, run.replicas, total_steps) as bar:
-            return finish(run, executor, bar)
 
-    path = as_path(checkpoint, "checkpoint")
-    with sole_writer(path):
-        if path.exists():
-            run = _continued(load(path), run, path, adopt_seed=seed is None)
-            if run.finished:
-                return run
-        return _finish_into(path, run, interval, executor, progress)
+    def plan(held: Run | None) -> Run:
+        wanted = new_run(
+            game,
+            total_steps,
+            schedule,
+            observe,
+            seed=held.seed if held and seed is None else as_seed(seed),
+            replicas=replicas,
+            first_replica=first_replica,
+            start=start,
+        )
+        if held is not None:
+            _require_same_plan(held, wanted, path)
+        elif first_replica and seed is None:
+            warnings.warn(_UNMERGEABLE, stacklevel=2)
+        return held or wanted
+
+    if checkpoint is not None:
+        path = as_path(checkpoint, "checkpoint")
+        return play_into(path, plan, interval, executor, progress)
+    run = plan(None)
+    with steps_bar(progress, run.replicas, total_steps) as bar:
+        return finish(run, executor, bar)
 
 
-def _continued(held: Run, wanted: Run, path: Path, *, adopt_seed: bool) -> Run:
-    """Return the file's run, if it is the wanted one."""
-    require_same_run(
-        held, replace(wanted, seed=held.seed) if adopt_seed else wanted, path, IDENTITY
-    )
+def _require_same_plan(held: Run, wanted: Run, path: Path) -> None:
+    require_same_run(held, wanted, path, IDENTITY)
     schedule = np.concatenate([held.times, held.pending_times])
     if held.total_steps != wanted.total_steps or not np.array_equal(schedule, wanted.pending_times):
         raise RunFileError(
             f"{path} holds a different run, with other steps or times ({held.total_steps:,} steps "
-            f"and {len(schedule):,} records); use resume to extend it, or choose another file"
+            f"and {len(schedule):,} records); use resume to finish or extend it, or another file"
         )
-    return held
 
 
 def resume(
@@ -156,14 +153,12 @@ def resume(
     """
     path = as_path(path, "path")
     interval = as_real(checkpoint_every, "checkpoint_every", low=0)
-    executor = as_executor(executor)
-    held = load(path)
-    if held.finished and _replanned(held, steps, every, times).finished:
-        return held  # This needs no right to write.
-    del held
-    with sole_writer(path):
-        run = _replanned(load(path), steps, every, times)
-        return _finish_into(path, run, interval, executor, progress)
+    path.stat()  # A missing file is reported as that, and not as a folder that cannot be written.
+
+    def plan(held: Run | None) -> Run:
+        return _replanned(held or load(path), steps, every, times)
+
+    return play_into(path, plan, interval, as_executor(executor), progress)
 
 
 def _replanned(run: Run, steps: Any, every: Any, times: Any) -> Run:
@@ -185,38 +180,9 @@ def _replanned(run: Run, steps: Any, every: Any, times: Any) -> Run:
     else:
         every = run.every if keeps_schedule else every
         pending, every = as_schedule(total_steps, every, times, after=recorded_up_to)
+        if times is not None and not len(pending) and not np.isin(times, run.times).all():
+            raise ValueError(
+                f"times all lie before step {run.steps:,}, where the run stands; "
+                "to record them, simulate again with the run's seed"
+            )
     return replace(run, total_steps=total_steps, pending_times=pending, every=every)
-
-
-def _finish_into(
-    path: Path, run: Run, interval: float, executor: Executor | None, progress: bool | None
-) -> Run:
-    """Play a run to its end, saving it first, at intervals, and however it stops."""
-    if run.stream_version != STREAM_VERSION:
-        raise RunFileError(
-            f"{path} follows random stream {run.stream_version}, and this fastmemo, with stream "
-            f"{STREAM_VERSION}, would continue it differently; use the version that began it"
-        )
-    require_room(run.game, run.observe, run.replicas, len(run.times) + len(run.pending_times))
-    saved, next_save = None, 0.0
-
-    def save() -> None:
-        nonlocal saved, next_save
-        began = time.monotonic()
-        write(run, path)
-        ended = time.monotonic()
-        saved, next_save = run, ended + max(interval, _WORK_PER_SAVE * (ended - began))
-
-    bar = steps_bar(progress, run.replicas, run.total_steps, run.steps)
-    with bar, stopping_once() as check_signals:
-        try:
-            save()
-            for stage in rounds(run, executor, bar, keep_last=True, longest_round=interval):
-                run = stage
-                check_signals()
-                if run.finished or time.monotonic() >= next_save:
-                    save()
-        finally:
-            if saved is not run:
-                save()
-    return run

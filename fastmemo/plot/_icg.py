@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 __all__ = ["causal_effect", "density", "entropy_production", "lattice", "width"]
 
 _MOST_CELLS = 1200  # along each side of a picture of the lattice
-_MOST_EQUILIBRIUM_TERMS = 10**8
 
 
 def width(run: Run, *, label: str | None = None, ax: Axes | None = None) -> Axes:
@@ -26,13 +25,12 @@ def width(run: Run, *, label: str | None = None, ax: Axes | None = None) -> Axes
 
     With reflecting walls, a dashed line marks the exact equilibrium mean.
     """
-    from fastmemo.icg._equilibrium import equilibrium, equilibrium_terms
+    from fastmemo.icg._equilibrium import quick_mean_width
 
     ax = axes_or_new(ax)
     label = label or (f"mean of {run.replicas:,} replicas" if run.replicas > 1 else "one replica")
     colour = _draw_band(ax, run.times, run.mean_width, run.width_se, label)
-    if run.game.walls == "reflecting" and equilibrium_terms(run.game) <= _MOST_EQUILIBRIUM_TERMS:
-        settled = equilibrium(run.game).mean_width
+    if (settled := quick_mean_width(run.game)) is not None:
         low, high = ax.get_ylim()
         ax.axhline(settled, color=colour, ls="--", lw=1, label=f"equilibrium, {settled:,.1f}")
         if settled - high > 10 * (high - low):  # Showing the line would flatten the curve.
@@ -46,7 +44,7 @@ def width(run: Run, *, label: str | None = None, ax: Axes | None = None) -> Axes
 
 
 def lattice(run: Run, replica: int = 0, *, ax: Axes | None = None) -> Axes:
-    """Draw one replica's lattice over time, with occupied sites in black."""
+    """Draw ``run.lattice[replica]`` over time, with occupied sites in black."""
     if run.lattice is None:
         raise ValueError("run has no lattices: simulate it with 'lattice' in observe")
     replica = as_count(replica, "replica", maximum=run.replicas - 1)

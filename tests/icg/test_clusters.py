@@ -2,7 +2,7 @@ import multiprocessing
 import os
 import signal
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -61,6 +61,16 @@ def test_a_worker_killed_mid_run_changes_nothing(client, tmp_path):
             time.sleep(0.002)
         os.kill(victim, signal.SIGKILL)
     assert_same_run(run.result(), icg.simulate(**arguments))
+
+
+def test_losing_the_cluster_is_one_line_and_keeps_the_run(client, tmp_path, monkeypatch, capsys):
+    cancelled = Future()
+    cancelled.cancel()
+    monkeypatch.setattr("distributed.cfexecutor.ClientExecutor.submit", lambda *_: cancelled)
+    arguments = f"simulate --sites 9 --particles 3 --steps 9 --scheduler {client.scheduler.address}"
+    assert cli.main([*arguments.split(), f"--out={tmp_path / 'r'}"]) == 1
+    assert capsys.readouterr().err.startswith("fastmemo: error: the cluster at")
+    assert icg.resume(tmp_path / "r").finished
 
 
 def test_anything_else_is_no_executor():

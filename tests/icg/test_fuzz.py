@@ -65,6 +65,7 @@ CALLS = {
 
 
 @pytest.mark.parametrize("function", CALLS, ids=lambda function: function.__name__)
+@pytest.mark.filterwarnings("ignore:first_replica")
 @settings(max_examples=250)
 @given(data=st.data())
 def test_any_argument(function, data):

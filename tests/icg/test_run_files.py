@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import os
+import signal
 import zipfile
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastmemo import icg
-from fastmemo.icg import _simulate, _storage
+from fastmemo.icg import _checkpoints, _pace, _storage
 from tests.icg.checks import assert_same_run
 
 GAME = icg.Game(30, 8, beta=0.5)
@@ -26,14 +27,15 @@ def path(tmp_path):
 
 def interrupted(path, monkeypatch, *arguments, **options):
     """Leave a run in ``path`` as Ctrl-C after its first round would."""
-    real_rounds = _simulate.rounds
+    real_rounds = _checkpoints.rounds
 
     def one_round(*arguments, **options):
         yield next(real_rounds(*arguments, **options))
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(_simulate, "rounds", one_round)
+        patch.setattr(_checkpoints, "rounds", one_round)
+        patch.setattr(_pace, "_SHORTEST_ROUND_SECONDS", 0)
         with pytest.raises(KeyboardInterrupt):
             icg.simulate(*arguments, checkpoint=path, checkpoint_every=0, **options)
     run = icg.load(path)
@@ -90,6 +92,27 @@ def test_an_extended_run_keeps_its_stride_and_its_records(path):
     assert icg.resume(path, 1e4).times[-1] == 1e4
     with pytest.raises(ValueError, match="steps is the new total"):
         icg.resume(path, 5)
+    with pytest.raises(ValueError, match="times all lie before step 10,000"):
+        icg.resume(path, 2e4, times=[5, 7])
+
+
+def test_a_large_short_ensemble_reaches_checkpoints_on_the_way(path, monkeypatch):
+    assert interrupted(path, monkeypatch, GAME, 8000, replicas=10_000, observe=()).steps < 4000
+
+
+def test_a_finished_file_is_not_written_again(path):
+    icg.simulate(GAME, 100, checkpoint=path)
+    written = path.stat().st_mtime_ns
+    icg.resume(path), icg.simulate(GAME, 100, checkpoint=path)
+    assert path.stat().st_mtime_ns == written
+
+
+def test_a_signal_during_a_save_waits_for_it(path, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(SystemExit, match="143"):
+        icg.simulate(GAME, 100, checkpoint=path)
+    assert icg.load(path).total_steps == 100
+    assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
 
 
 def test_a_run_can_be_cut_short_where_it_stands(path, monkeypatch):
