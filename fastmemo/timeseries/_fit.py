@@ -156,7 +156,7 @@ class _Profile:
         """Return the process at a point, without noise if that fits as well."""
         length = self._length(u)
         ratios = self._ratios([length], np.full((1, TRIALS), v))
-        if self.noise is None:
+        if self.noise is None and not self.has_repeats:
             ratios[0, 0] = 0.0
         deviances, totals, offsets = self._solve([length], ratios)
         trial = 0 if deviances[0, 0] <= deviances[0, 1] + tolerance else 1

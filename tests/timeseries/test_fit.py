@@ -151,6 +151,20 @@ def test_a_fixed_noise_may_be_of_any_size(noise):
     assert fit(T, Y, noise_variance=noise).log_likelihood(T, Y) >= best - 1e-6
 
 
+def test_two_values_at_one_time_keep_their_noise():
+    t, y, fixed = awkward(20819)
+    found = fit(t, y, **fixed)
+    assert found.log_likelihood(t, y) >= polished(found, t, y, fixed) - 1e-6
+    assert y.min() < found.mean < y.max()
+
+
+def test_a_tiny_noise_at_repeated_times_leaves_the_mean_accurate():
+    t, y = np.repeat(T, 2), np.repeat(Y, 2) + np.tile([-0.1, 0.1], len(T))
+    given = {"variance": 3, "length_scale": 8}
+    expected = fit(T, Y, noise_variance=0, **given).mean
+    assert fit(t, y, noise_variance=1e-30, **given).mean == pytest.approx(expected, rel=1e-9)
+
+
 def test_copied_rows_change_nothing():
     assert fit(np.r_[T, T[:9]], np.r_[Y, Y[:9]]) == fit(T, Y)
 

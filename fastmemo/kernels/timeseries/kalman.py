@@ -74,7 +74,8 @@ def likelihood_terms(
     signal, noise = 1.0 / (1.0 + ratio), ratio / (1.0 + ratio)
     zero = simd.splat(0.0, TRIALS)
     top, bottom, exponent = zero, zero + 1.0, simd.splat(0, TRIALS)
-    z_mean, one_mean = zero, zero
+    # The filter of the ones keeps its shortfall, whose rounding a repeated time cannot magnify.
+    z_mean, one_shortfall = zero, zero + 1.0
     zz_total, z_one_total, one_one_total = zero, zero, zero
     unit = 1.0 / scale
 
@@ -89,13 +90,13 @@ def likelihood_terms(
             gain, precision = signal * top * inverse, before * inverse
 
             z_error = simd.multiply_add(z_mean, -decay, (block[i] - centre) * unit)
-            one_error = simd.multiply_add(one_mean, -decay, 1.0)
+            one_error = simd.multiply_add(one_shortfall, decay, 1.0 - decay)
             z_mean = simd.multiply_add(gain, z_error, z_mean * decay)
-            one_mean = simd.multiply_add(gain, one_error, one_mean * decay)
-            z_weighted = z_error * precision
+            z_weighted, one_weighted = z_error * precision, one_error * precision
+            one_shortfall = noise * one_weighted
             zz = simd.multiply_add(z_weighted, z_error, zz)
             z_one = simd.multiply_add(z_weighted, one_error, z_one)
-            one_one = simd.multiply_add(one_error * precision, one_error, one_one)
+            one_one = simd.multiply_add(one_weighted, one_error, one_one)
 
             if simd.any_lane(bottom < _RESCALE_BELOW):
                 power = (simd.reinterpret(bottom, np.int64) >> 52) - 1023
