@@ -129,7 +129,7 @@ def for_residuals(points: Points) -> Residuals:
     if len(x) < 2:
         raise ValueError(f"holding points out takes at least 2, but there are {len(x)}")
     y, unit = rescaled(y)
-    nearest, farthest = sorted((y.min(), y.max()), key=abs)
+    nearest, farthest = sorted((float(y.min()), float(y.max())), key=abs)
     if nearest and 1 <= farthest / nearest <= 2:  # Sterbenz's lemma
         y = read_only(y - nearest)
-    return Residuals((x, y, w, power), unit, (abs(float(farthest)) or 1.0) * 2.0**-50)
+    return Residuals((x, y, w, power), unit, (abs(farthest) or 1.0) * 2.0**-50)

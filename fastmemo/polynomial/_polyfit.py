@@ -49,6 +49,8 @@ def polyfit(
 
 def _require_scalable(x: Array, deg: Any, w: Array | None) -> None:
     """Refuse a matrix that NumPy would scale to infinity or NaN, on which LAPACK can hang."""
+    if w is not None and w.ndim != 1:
+        raise TypeError("expected a 1-d array for weights")
     if x.ndim != 1 or not x.size or not 0 <= deg < np.inf or (w is not None and w.shape != x.shape):
         return  # NumPy names these faults.
     require_memory(24 * len(x) * (int(deg) + 1), "the Vandermonde matrix", "lower the degree")

@@ -70,6 +70,18 @@ def test_an_outlier_that_the_sample_misses():
     assert_allclose(fit(x, y, 5)(distinct), values, rtol=1e-14)
 
 
+def test_a_fill_value_in_x():
+    x = np.r_[np.arange(20.0), 9.97e36]
+    assert_allclose(fit(x, np.cos(x), 11)(x), exact_fit(x, np.cos(x), 11)[1], rtol=1e-14)
+
+
+def test_negligible_weights_may_be_as_small_as_they_like():
+    x = np.arange(-26.0, 27)
+    y, weights = np.cos(x), np.exp(-(x**2))
+    expected = exact_fit(x, y, 3, weights)[0]
+    assert_allclose(fit(x, y, 3, sample_weight=weights).coef, expected, rtol=1e-15, atol=1e-28)
+
+
 def test_the_highest_degree():
     x = np.cos(np.linspace(0, np.pi, 1000))
     y = 1 / (1 + 25 * x**2)

@@ -139,6 +139,8 @@ def test_missing_values_are_refused_or_omitted(y):
         ((X, Y, 1), {"sample_weight": -W}, "negative"),
         ((X, Y, 1), {"nan_policy": "propagate"}, "nan_policy"),
         (([-1e308, 0, 1e308], [1, 2, 3], 2), {}, "orders of magnitude"),
+        (([1e-300, 2e-300, 1e300], [1, 2, 3], 2), {}, "orders of magnitude"),
+        (([1, 2], [1, 2], 1), {"sample_weight": [1, 1e-70]}, "orders of magnitude"),
     ],
 )
 def test_faults_are_named(arguments, options, message):

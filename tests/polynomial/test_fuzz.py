@@ -48,7 +48,7 @@ def outcome(function, options):
         return None
 
 
-@settings(max_examples=200)
+@settings(max_examples=300)
 @given(VALUES, VALUES, WEIGHTS, DEGREE)
 def test_a_fit_of_any_floats_is_right_or_refused(x, y, weights, degree):
     found = outcome(fit, {"x": x, "y": y, "degree": degree, "sample_weight": weights})

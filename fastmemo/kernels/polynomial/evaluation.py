@@ -13,7 +13,7 @@ from fastmemo.kernels.polynomial.double_double import (
     store_pair,
 )
 from fastmemo.kernels.polynomial.points import LANES, Floats, put, take
-from fastmemo.kernels.simd import Vector, fma, load, splat, stack_array, store
+from fastmemo.kernels.simd import Vector, fma, load, splat, stack_array, store, where
 
 PAIRS = (MAX_ORDER + 1) * PAIR
 """The floats in a pair for each coefficient, and one more."""
@@ -53,7 +53,10 @@ def horner(
         for v in range(vectors):
             ratio = factor(load(xs, v * LANES, LANES), node, scale)
             store_pair(factors, k * vectors + v, ratio)
-            store_pair(values, v, multiply_then_add(load_pair(values, v), ratio, term))
+            high, low = multiply_then_add(load_pair(values, v), ratio, term)
+            # At an outlier that is a node, the higher terms may have overflowed. They count for 0.
+            at_node = ratio[0] == 0
+            store_pair(values, v, (where(at_node, term[0], high), where(at_node, term[1], low)))
 
 
 @kernel(inline=True)

@@ -138,6 +138,7 @@ def fit_columns(
         panel, solution = y[block * LANES :], solutions[block]
         # The sums for a solution of zero need no more than plain arithmetic.
         peak = zero
+        store(solution, 3 * order * LANES, zero)
         for k in range(order + 1):
             store_pair(sums, k, (zero, zero))
             store_pair(solution, k, (zero, zero))
@@ -149,7 +150,8 @@ def fit_columns(
                 store(sums, k * PAIR, multiply_add(ys, value, load(sums, k * PAIR, LANES)))
                 value *= (x[i] - basis[NODE, k]) * basis[SCALE, k]
 
-        active = peak >= 0
+        total = load(sums, 0, LANES)
+        active = usable = _is_safe(peak) & (total == total)
         for passes in range(MAX_PASSES + 1):
             if passes:
                 project((x, panel, w, power), stride, 0, len(x), basis, solution, sums)
@@ -158,6 +160,4 @@ def fit_columns(
                 active = unsettled
             if not any_lane(active):
                 break
-        squares = load(solution, 3 * order * LANES, LANES)
-        done = ~active & _is_safe(peak) & (squares < np.inf)
-        store(failed, block * LANES, where(done, zero, 1.0))
+        store(failed, block * LANES, where(usable & ~active, zero, 1.0))

@@ -42,6 +42,7 @@ MAX_PASSES = 8
 
 _ROUNDING = 4e-16  # A correction's own error, relative to its size times the condition.
 _COEF_TOLERANCE = 2e-16
+_MOST_CANCELLATION = 1e3  # In the sum of squares, from which the correction's gain is subtracted.
 _PAIR_ROUNDING = 3e-30  # Relative to y, the error below which another pass gains nothing.
 
 
@@ -154,7 +155,7 @@ def correct(
 
     # What error is left in the fitted values reaches each coefficient as noise in y would.
     error = sqrt(gain) * (condition * _ROUNDING)
-    unsettled = zero != zero
+    unsettled = gain > squares * _MOST_CANCELLATION
     expand(basis, origin, solution, powers)
     for j in range(order):
         coef = rounded(load_pair(powers, j))
@@ -163,4 +164,5 @@ def correct(
         for k in range(j, order):
             reach += abs(root[k, j])
         unsettled |= error * reach > absolute(coef) * _COEF_TOLERANCE
-    return active & unsettled & (error > peak * (sqrt(system[GRAM, 0, 0]) * _PAIR_ROUNDING))
+    floor = peak * (sqrt(system[GRAM, 0, 0]) * _PAIR_ROUNDING)
+    return active & ((unsettled & (error > floor)) | ~(error < np.inf))
