@@ -22,7 +22,7 @@ from fastmemo.timeseries._series import Column
 _THREADED_PASS = 5_000
 _THREADED_WORK = 60_000
 _SPAN = 2**15
-_SHORT_SERIES = 1500
+_SHORT_SERIES = 1500  # Up to here, separate calls cost more than the filtering that they skip.
 _MAX_RATIO = 1e300
 
 

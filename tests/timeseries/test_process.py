@@ -13,6 +13,7 @@ from scipy import stats
 
 from fastmemo.reference import timeseries as reference
 from fastmemo.timeseries import OrnsteinUhlenbeck
+from fastmemo.timeseries._kalman import _SHORT_SERIES
 
 NOISY = OrnsteinUhlenbeck(noise_variance=0.25)
 GENERAL = OrnsteinUhlenbeck(mean=5.0, variance=3.0, length_scale=4.0, noise_variance=0.6)
@@ -74,11 +75,13 @@ def test_messy_columns_match_the_dense_process():
     assert GENERAL.log_likelihood(t, y) == pytest.approx(total, rel=1e-12)
 
 
-@pytest.mark.parametrize("t_new", [[-3, -1], [1, 1.5], [2, 7], [], 0.5])
-def test_new_times_on_any_side(t_new):
-    t, wanted = np.arange(3.0), np.atleast_1d(t_new)
-    mean, std = NOISY.predict(t, Y, t_new, return_std=True)
-    assert_allclose([mean, std**2], reference.interpolate(t, np.array(Y), 1, 0.25, wanted))
+@pytest.mark.parametrize("size", [3, _SHORT_SERIES + 1])
+@pytest.mark.parametrize("shares", [[-3, -1e-4], [0.5, 0.75], [1, 1.001], [], 0.25])
+def test_new_times_on_any_side(shares, size):
+    t, y, t_new = np.arange(size), np.resize(Y, size), np.multiply(shares, size - 1)
+    mean, std = NOISY.predict(t, y, t_new, return_std=True)
+    expected = reference.interpolate(t, y, 1, 0.25, np.atleast_1d(t_new))
+    assert_allclose([mean, std**2], expected, atol=1e-14)
 
 
 def test_no_data_gives_the_prior():
