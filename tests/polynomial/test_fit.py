@@ -148,6 +148,23 @@ def test_faults_are_named(arguments, options, message):
         fit(*arguments, **options)
 
 
+@pytest.mark.parametrize("degree", [0, 3, 12])
+@pytest.mark.parametrize("fault", [np.nan, np.inf])
+@pytest.mark.parametrize("name", ["x", "y"])
+def test_a_fault_deep_in_a_long_series_is_named(name, fault, degree):
+    data = {"x": np.arange(70_001.0), "y": np.ones(70_001)}
+    data[name][69_999] = fault
+    with pytest.raises(ValueError, match=rf"{name}\[69999\]"):
+        fit(**data, degree=degree)
+
+
+def test_a_fit_outlives_the_overflow_of_its_coefficients():
+    x = np.linspace(1e-9, 2e-9, 200)
+    found = fit(x, np.sin(3e9 * x), 45)
+    assert not np.isfinite(found.coef).all()
+    assert_allclose(found(x), np.sin(3e9 * x), atol=1e-14)
+
+
 @pytest.mark.parametrize("kind", [Polynomial, Chebyshev, Laguerre])
 def test_conversion_gives_numpys_own_fit(kind):
     found, expected = fit(2000 + X, Y, 4).to_numpy(kind), kind.fit(2000 + X, Y, 4)

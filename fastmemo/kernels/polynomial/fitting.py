@@ -20,7 +20,7 @@ from fastmemo.kernels.polynomial.normal_equations import (
     orthonormalise,
     solve,
 )
-from fastmemo.kernels.polynomial.points import LANES, Floats, Points, take
+from fastmemo.kernels.polynomial.points import LANES, ZERO, Floats, Points, take
 from fastmemo.kernels.polynomial.refinement import (
     GRAM,
     INVERSE,
@@ -103,11 +103,11 @@ def fit_series(
     count, order = len(points[0]), basis.shape[1]
     scratch = stack_array(_SCRATCH, np.float64)
     if choose_basis(points, count, scratch[: 2 * CANDIDATES_PER_NODE * order], basis) == order:
-        lowest, highest, peak = add_gram(points, 0, count, basis, system[GRAM])
+        lowest, highest, peak = add_gram(points, ZERO, count, basis, system[GRAM])
         condition = start_series(basis, system, origin, peak, solution)
         sums = scratch[: (order + 1) * PAIR]
         for _ in range(MAX_PASSES if condition < MAX_CONDITION else 0):
-            project(points, 0, 0, count, basis, solution, sums)
+            project(points, ZERO, ZERO, count, basis, solution, sums)
             if correct_series(basis, system, condition, origin, peak, sums, solution):
                 return condition, lowest, highest
     return np.inf, np.nan, np.nan
@@ -154,7 +154,7 @@ def fit_columns(
         active = usable = _is_safe(peak) & (total == total)
         for passes in range(MAX_PASSES + 1):
             if passes:
-                project((x, panel, w, power), stride, 0, len(x), basis, solution, sums)
+                project((x, panel, w, power), stride, ZERO, len(x), basis, solution, sums)
             unsettled = correct(basis, system, condition, origin, peak, active, sums, solution)
             if passes:
                 active = unsettled

@@ -11,7 +11,16 @@ from fastmemo.kernels.polynomial.normal_equations import (
     orthonormalise,
     solve,
 )
-from fastmemo.kernels.polynomial.points import LANES, Floats, Indices, Points, put, take, take_w
+from fastmemo.kernels.polynomial.points import (
+    LANES,
+    ZERO,
+    Floats,
+    Indices,
+    Points,
+    put,
+    take,
+    take_w,
+)
 from fastmemo.kernels.simd import (
     Vector,
     absolute,
@@ -152,10 +161,10 @@ def learning_errors(
             if not condition < MAX_CONDITION:
                 degree[0] = choose_basis(shuffled, size, scratch, basis) - 1
                 clear(gram)
-                add_gram(shuffled, 0, size, basis, gram)
+                add_gram(shuffled, ZERO, size, basis, gram)
                 condition = solve_degrees(basis, gram, gram, degree, inverse, coef)
             added = size if degree[0] == basis.shape[1] - 1 else 0
             if condition == np.inf:
                 coef[0, 0] = np.nan
-            mean_squares(shuffled, 0, size, basis, degree, coef, out[repeat, step, :1])
+            mean_squares(shuffled, ZERO, size, basis, degree, coef, out[repeat, step, :1])
             mean_squares(shuffled, size, count, basis, degree, coef, out[repeat, step, 1:])
