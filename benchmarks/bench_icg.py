@@ -130,7 +130,7 @@ def cluster(workers):
     from distributed import Client
 
     client = Client(
-        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
     atexit.register(client.close)
     client.run(icg.simulate, ENSEMBLE, 1)

@@ -12,7 +12,7 @@ from fastmemo._arrays.numeric import (
     require_same_length,
     split_mask,
 )
-from fastmemo._arrays.scalars import as_choice, as_count, as_real, as_rng
+from fastmemo._arrays.scalars import as_choice, as_count, as_flag, as_real, as_rng
 from fastmemo._arrays.times import as_coordinates
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "as_choice",
     "as_coordinates",
     "as_count",
+    "as_flag",
     "as_floats",
     "as_numeric",
     "as_real",

@@ -1,4 +1,4 @@
-"""Single-valued arguments: counts, reals, choices and generators."""
+"""Single-valued arguments: counts, reals, flags, choices and generators."""
 
 from __future__ import annotations
 
@@ -47,6 +47,13 @@ def as_real(
         wanted = " and ".join(f"{word} {bound:g}" for word, bound in bounds if math.isfinite(bound))
         raise ValueError(f"{name} must be {wanted}, not {value}")
     return real
+
+
+def as_flag(value: Any, name: str) -> bool:
+    """Return a boolean argument."""
+    if not isinstance(value, (bool, np.bool_)):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def as_choice(value: Any, name: str, choices: Collection[str]) -> str:

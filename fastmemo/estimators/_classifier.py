@@ -16,10 +16,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
 
-from fastmemo._arrays import Array, as_choice, as_real, as_weights
+from fastmemo._arrays import Array, as_choice, as_flag, as_real, as_weights
 from fastmemo._arrays.labels import as_labels, as_pos_label, describe_classes
 from fastmemo.metrics import best_threshold
-from fastmemo.metrics._peer import as_flag
 
 __all__ = ["PCCThresholdClassifier"]
 

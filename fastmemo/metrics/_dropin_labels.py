@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastmemo._arrays import Array, as_choice, as_numeric, read_only, require_memory
+from fastmemo._arrays import Array, as_choice, as_flag, as_numeric, read_only, require_memory
 from fastmemo._arrays.labels import as_labels
-from fastmemo.metrics._peer import as_flag, peer_takes_rare_input
+from fastmemo.metrics._peer import peer_takes_rare_input
 from fastmemo.metrics._tables import Predictions, as_predictions, cross_tabulate
 
 _AXIS_SUMMED = {"true": 1, "pred": 0, "all": None}

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fastmemo._arrays import Array, as_choice, as_real
+from fastmemo._arrays import Array, as_choice, as_flag, as_real
 from fastmemo._arrays.labels import as_labels, as_pos_label, sort_classes
 from fastmemo.kernels.metrics.curves import drop_even_steps
 from fastmemo.metrics._levels import Levels, area_under_curve, find_levels, find_outcomes, map_heavy
-from fastmemo.metrics._peer import as_flag, peer, peer_takes_rare_input, warn_undefined
+from fastmemo.metrics._peer import peer, peer_takes_rare_input, warn_undefined
 from fastmemo.metrics._samples import Samples, scored_samples
 
 

@@ -5,8 +5,6 @@ import warnings
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-import numpy as np
-
 from fastmemo.metrics._samples import RareInputError
 
 Arguments = ParamSpec("Arguments")
@@ -41,10 +39,3 @@ def warn_undefined(message: str) -> None:
     from sklearn.exceptions import UndefinedMetricWarning
 
     warnings.warn(message, UndefinedMetricWarning, stacklevel=4)
-
-
-def as_flag(value: Any, name: str) -> bool:
-    """Return a boolean argument."""
-    if not isinstance(value, (bool, np.bool_)):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)

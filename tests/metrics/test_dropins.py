@@ -39,7 +39,10 @@ def assert_same(name, *args, **kwargs):
         assert my_warnings == their_warnings
     if mine is not None:
         for a, b in zip(mine, theirs, strict=True) if name in CURVES else [(mine, theirs)]:
-            np.testing.assert_allclose(a, b, rtol=1e-12, atol=1e-14, strict=True)
+            # From 1.10, the peer rounds counts and rates to the precision of float32 scores.
+            is_rounded = name in CURVES and (a.dtype, b.dtype) == (np.float64, np.float32)
+            rtol = 1e-6 if is_rounded else 1e-12
+            np.testing.assert_allclose(a, b, rtol=rtol, atol=1e-14, strict=not is_rounded)
 
 
 @pytest.mark.parametrize("name", NAMES)
