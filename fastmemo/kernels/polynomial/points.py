@@ -20,7 +20,7 @@ Points: TypeAlias = tuple[Floats, Floats, Floats, int]
 LANES = 8
 """Two registers, so that two chains of dependent operations overlap."""
 
-ZERO = np.intp(0)
+ZERO: Any = np.intp(0)
 """For calls between kernels. Given a literal 0, Numba would compile the callee once more."""
 
 _ONES = np.ones(LANES)
