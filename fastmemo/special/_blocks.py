@@ -4,10 +4,7 @@ A block is a C-ordered array of shape (outer, length, inner), flattened. Its sli
 middle axis. It is read-only, or Numba would compile each sweep twice.
 """
 
-import functools
-import math
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,7 +14,7 @@ from fastmemo.kernels.special.columns import sweep_columns
 from fastmemo.kernels.special.rows import sweep_rows
 from fastmemo.kernels.special.short_rows import sweep_short_rows
 from fastmemo.kernels.special.transpose import transpose_each
-from fastmemo.special._arguments import DOUBLE, SINGLE, as_axes
+from fastmemo.special._arguments import DOUBLE, SINGLE
 
 NO_SUMMARY = {dtype: np.empty((0, 3), dtype) for dtype in (SINGLE, DOUBLE)}
 
@@ -25,7 +22,7 @@ SHARED_BYTES = 2**19
 """The size from which a second thread saves more than it costs to wake."""
 
 # Below these, too many lanes would be empty, and it pays to transpose.
-_SHORT_ROW = 48
+_SHORT_ROW = 36
 _FEW_COLUMNS_BYTES = 128
 
 
@@ -58,7 +55,7 @@ def _sweep_narrow(
 ) -> None:
     def transposed(block: Array) -> Array:
         rows = np.empty_like(block)
-        transpose_each(block, length, inner, rows)
+        transpose_each(read_only(block), length, inner, rows)
         return rows
 
     rows = transposed(x)
@@ -68,31 +65,3 @@ def _sweep_narrow(
     sweep(read_only(rows), weights, beta, steps, results, summary, *geometry)
     if results is rows:
         transpose_each(read_only(rows), inner, length, out)
-
-
-class Shortcut(NamedTuple):
-    """How one call of a sweep does all the work, for an array so small that planning would show."""
-
-    sweep: Callable[..., None]
-    geometry: tuple[int, ...]
-    no_summary: Array
-    order: Literal["C", "F"]
-    kept_shape: tuple[int, ...]
-
-
-@functools.lru_cache(maxsize=1024, typed=True)
-def find_shortcut(
-    shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype[Any], axis: int | None
-) -> Shortcut | None:
-    """Return the shortcut for a small, contiguous array of floats, and None for any other."""
-    size, itemsize = math.prod(shape), dtype.itemsize
-    if not (dtype in NO_SUMMARY and shape and 0 < size * itemsize < SHARED_BYTES):
-        return None
-    axes = as_axes(axis, len(shape))
-    is_c = strides == tuple(itemsize * math.prod(shape[i + 1 :]) for i in range(len(shape)))
-    if not is_c and strides != (itemsize, itemsize * shape[0]):
-        return None
-    length, inner = math.prod(shape[i] for i in axes), min(strides[i] for i in axes) // itemsize
-    kept_shape = tuple(side for i, side in enumerate(shape) if i not in axes)
-    sweep, geometry = choose_sweep(size, length, inner, itemsize)
-    return Shortcut(sweep, geometry, NO_SUMMARY[dtype], "C" if is_c else "F", kept_shape)

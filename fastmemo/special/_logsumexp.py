@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array, require_memory
-from fastmemo._threads import spans, thread_map
+from fastmemo._threads import get_num_threads, spans, thread_map
 from fastmemo.kernels.special import LOGSUMEXP
 from fastmemo.kernels.special.careful import careful_logs
 from fastmemo.special._arguments import (
@@ -20,7 +20,7 @@ from fastmemo.special._arguments import (
     result_type,
     worst_score,
 )
-from fastmemo.special._blocks import find_shortcut
+from fastmemo.special._shortcut import find_shortcut
 from fastmemo.special._slices import Slices
 
 _CAREFUL_ENTRIES = 2**16
@@ -69,18 +69,25 @@ def logsumexp(
     1.541325 -1.0
     """
     if (
-        type(a) is not np.ndarray
-        or not (axis is None or type(axis) is int)
-        or not (b is None and keepdims is False and return_sign is False)
-        or not (shortcut := find_shortcut(a.shape, a.strides, dtype := a.dtype, axis))
+        type(a) is np.ndarray
+        and (axis is None or type(axis) is int)
+        and b is None
+        and not return_sign
     ):
-        return _logsumexp_any(a, axis, b, bool(keepdims), bool(return_sign), beta)
-    sweep, geometry, no_summary, order, kept_shape = shortcut
-    scale = None if type(beta) is float and beta == 1 else as_beta(beta, dtype)
-    logs, flat = np.empty(kept_shape, dtype), a.ravel(order)
-    flat.setflags(False)  # type: ignore[call-arg]  # As `read_only`, in a fifth of the time.
-    sweep(flat, None, scale, LOGSUMEXP, logs.ravel(), no_summary, *geometry)
-    return logs if kept_shape else logs[()]
+        scale = None if type(beta) is float and beta == 1.0 else as_beta(beta, a.dtype)
+        run = find_shortcut(
+            LOGSUMEXP, a.shape, a.strides, a.dtype, axis, scale is not None, get_num_threads()
+        )
+        if run:
+            logs = run(a, scale, None)
+            if keepdims:
+                return logs.reshape(_with_kept_axes(a.shape, as_axes(axis, a.ndim)))
+            return logs if logs.ndim else logs[()]
+    return _logsumexp_any(a, axis, b, keepdims, return_sign, beta)
+
+
+def _with_kept_axes(shape: tuple[int, ...], axes: tuple[int, ...]) -> list[int]:
+    return [1 if i in axes else side for i, side in enumerate(shape)]
 
 
 def _logsumexp_any(a: Any, axis: Any, b: Any, keepdims: bool, return_sign: bool, beta: Any) -> Any:
@@ -122,7 +129,7 @@ def _logsumexp_any(a: Any, axis: Any, b: Any, keepdims: bool, return_sign: bool,
             with np.errstate(over="ignore"):
                 result = result.astype(dtype)
         if keepdims:
-            return np.expand_dims(result, axes)
+            return result.reshape(_with_kept_axes(x.shape, axes))
         return result if result.ndim else result[()]
 
     return (finished(logs), finished(signs)) if return_sign else finished(logs)

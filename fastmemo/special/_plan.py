@@ -15,16 +15,22 @@ from fastmemo.special._blocks import SHARED_BYTES, is_narrow
 Shape = tuple[int, ...]
 
 _BLOCK_BYTES = 2**20
-"""The most that a task takes as a rule: it may make a copy, and its passes should hit the cache."""
+"""The most that a task takes if it makes copies. One that makes none takes twice as much."""
 
 _UNCUT_BYTES = 2**22
 """What a task may take to keep its slices whole, since pieces cost further rounds of tasks."""
 
 _SHARE_BYTES = 2**24
-"""The most that a task takes if it copies nothing. Fewer tasks contend less for the interpreter."""
+"""The most that a task takes of whole slices. Fewer tasks contend less for the interpreter."""
+
+_HEAD_START_BYTES = 2**17
+"""What the calling thread gets through while another wakes. If it ends last, it need not sleep."""
 
 _RUN_BYTES = 2**11
 """The run of memory that a block takes from a longer row, for the prefetcher's sake."""
+
+_UNSHARED_ROW_BYTES = 2**14
+"""Threads that write to parts of a shorter row keep taking cache lines from each other."""
 
 
 class Box(NamedTuple):
@@ -46,6 +52,13 @@ def _boxes(shape: tuple[int, ...], limit: int) -> list[Box]:
             spans(shape[0], max(limit // rest, 1)), _boxes(shape[1:], limit)
         )
     ]
+
+
+def _with_lead(boxes: list[Box], lead: int) -> list[Box]:
+    """Recut boxes along one axis, so that the first is ``lead`` entries longer than the others."""
+    shared = sum(box.size for box in boxes) - lead
+    edges = [0, *(lead + shared * (i + 1) // len(boxes) for i in range(len(boxes)))]
+    return [Box((slice(a, b),), a, b - a) for a, b in itertools.pairwise(edges) if a < b]
 
 
 class Group(NamedTuple):
@@ -73,12 +86,18 @@ class Plan(NamedTuple):
 
 @functools.lru_cache(maxsize=64)
 def make_plan(
-    shape: Shape, strides: tuple[Shape, ...], axes: Shape, itemsize: int, copies: bool, threads: int
+    shape: Shape,
+    strides: tuple[Shape, ...],
+    axes: Shape,
+    itemsize: int,
+    writes: bool,
+    copies: bool,
+    threads: int,
 ) -> Plan:
     """Plan for arrays of one shape and these strides, in the first one's order of memory.
 
-    The inner axes are those that vary faster than any summed one. ``copies`` says that every block
-    needs a copy or a summary, whatever its strides.
+    The inner axes are those that vary faster than any summed one. ``writes`` says that each entry
+    has a result, and ``copies`` that each block needs a copy or a summary, whatever its strides.
     """
     in_memory = sorted(range(len(shape)), key=lambda i: (shape[i] > 1, -abs(strides[0][i])))
     summed = [i for i in in_memory if i in axes]
@@ -96,27 +115,45 @@ def make_plan(
     if is_contiguous:
         shapes = [(size,) for size in sizes]
     in_place = is_contiguous and not copies and not is_narrow(sizes[2], itemsize)
-    groups, pieces = _cut(shapes, itemsize, threads if in_place else None)
+    groups, pieces = _cut(shapes, itemsize, writes, threads if in_place else None)
     kept_order = [kept.index(axis) for axis in sorted(kept)]
     return Plan(order, sizes if is_contiguous else None, groups, pieces, kept_shape, kept_order)
 
 
-def _cut(shapes: list[Shape], itemsize: int, threads: int | None) -> tuple[list[Group], list[Box]]:
-    """Return groups of slices, and the pieces that each is cut into along the summed axes."""
+def _cut(
+    shapes: list[Shape], itemsize: int, writes: bool, threads: int | None
+) -> tuple[list[Group], list[Box]]:
+    """Return groups of slices, and the pieces that each is cut into along the summed axes.
+
+    ``threads`` is None if blocks get copied, and must therefore be small.
+    """
     outer, length, inner = map(math.prod, shapes)
     size = outer * length * inner * itemsize
-    run = min(_RUN_BYTES // itemsize, inner)
-    is_whole = length * run * itemsize <= (_UNCUT_BYTES if threads else 2 * _BLOCK_BYTES)
-    # Two threads, or four or eight, share a power of two of blocks evenly.
-    count = 1 if size < SHARED_BYTES else max(1 << (size // _BLOCK_BYTES).bit_length(), 2)
-    if is_whole and threads and count > 1:
+    keeps_rows = inner * itemsize < (_UNSHARED_ROW_BYTES if writes else 2 * _RUN_BYTES)
+    run = inner if keeps_rows else _RUN_BYTES // itemsize
+    is_alone = outer == 1 and keeps_rows
+    is_whole = length * run * itemsize <= (
+        _UNCUT_BYTES if threads and not is_alone else _BLOCK_BYTES
+    )
+    if size < SHARED_BYTES:
+        count = 1
+    elif is_whole and threads:
         count = min(threads * (size // (threads * _SHARE_BYTES) + 1), 2 * size // SHARED_BYTES)
+    else:
+        # Two threads, or four or eight, share a power of two of blocks evenly.
+        count = max(1 << (size // (_BLOCK_BYTES * (2 if threads else 1))).bit_length(), 2)
     limit = -(-size // (itemsize * count))
     width = min(max(-(-limit // length), run), inner)
+    outer_boxes = _boxes(shapes[0], -(-limit // (length * inner)))
+    inner_boxes = _boxes(shapes[2], width)
+    if is_whole and threads and count == threads:
+        lead = _HEAD_START_BYTES / size
+        if len(inner_boxes) == 1:
+            outer_boxes = _with_lead(outer_boxes, int(lead * outer))
+        elif outer == 1:
+            inner_boxes = _with_lead(inner_boxes, int(lead * inner))
     groups = []
-    for rows, columns in itertools.product(
-        _boxes(shapes[0], -(-limit // (length * inner))), _boxes(shapes[2], width)
-    ):
+    for rows, columns in itertools.product(outer_boxes, inner_boxes):
         start = rows.start * inner + columns.start
         groups.append(Group(rows, columns, slice(start, start + rows.size * columns.size)))
     return groups, _boxes(shapes[1], length if is_whole else -(-limit // width))

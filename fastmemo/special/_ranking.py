@@ -1,5 +1,6 @@
 """Ranking scores, with their log-probabilities."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -106,16 +107,20 @@ def rank_scores(
         block = read_only(rows[span])
         every_log_prob = log_softmax(block, 1, beta=beta)
         # A NaN spoils its whole row, so only a spoilt row needs searching.
-        if np.isnan(every_log_prob[:, 0]).any() and np.isnan(block).any():
+        if math.isnan(every_log_prob[:, 0].min()) and np.isnan(block).any():
             position = ", ".join(map(str, np.argwhere(np.isnan(values))[0]))
             raise ValueError(f"scores must not hold NaN, but scores[{position}] is NaN or missing")
         if top:
             _find_order(block, beta >= 0, order[span])
             take_rows(every_log_prob, order[span], log_prob[span])
 
-    if values.size:
+    if values.size > _BLOCK_ENTRIES:
         thread_map(rank, spans(len(rows), max(_BLOCK_ENTRIES // length, 1)))
-    return Ranking(*(result.reshape(shape).swapaxes(axis, -1) for result in (order, log_prob)))
+    elif values.size:
+        rank(slice(None))
+    return Ranking(
+        order.reshape(shape).swapaxes(axis, -1), log_prob.reshape(shape).swapaxes(axis, -1)
+    )
 
 
 def _find_order(scores: Array, descending: bool, order: Array) -> None:
@@ -161,8 +166,8 @@ def _select_few(scores: Array, descending: bool, order: Array) -> None:
 def _sort_stably(keys: Array, order: Array) -> None:
     """Write the positions that sort each row of keys, with equal keys in their own order."""
     words = order.view(np.uint64)
-    pack_words(keys, words)
-    _sort_rows(words)
+    if not pack_words(keys, words):
+        _sort_rows(words)
     for row, start, stop in unpack_words(keys, words):
         # These keys share their leading bits, so a second round sees more of the rest.
         run = order[row, start:stop]

@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array, require_memory
+from fastmemo._threads import get_num_threads
 from fastmemo.kernels.special import LOG_SOFTMAX, SOFTMAX
 from fastmemo.special._arguments import (
     Axis,
@@ -16,7 +18,7 @@ from fastmemo.special._arguments import (
     result_type,
     worst_score,
 )
-from fastmemo.special._blocks import find_shortcut
+from fastmemo.special._shortcut import find_shortcut
 from fastmemo.special._slices import Slices
 
 
@@ -79,20 +81,17 @@ def log_softmax(
 
 def _normalise(steps: int, x: Any, axis: Any, beta: Any, out: Any) -> Any:
     if (
-        type(x) is not np.ndarray
-        or not (axis is None or type(axis) is int)
-        or not (out is None or (out is x and x.flags.behaved))
-        or not (shortcut := find_shortcut(shape := x.shape, x.strides, dtype := x.dtype, axis))
+        type(x) is ndarray
+        and (axis is None or type(axis) is int)
+        and (out is None or (out is x and x.flags.behaved))
     ):
-        return _normalise_any(steps, x, axis, beta, out)
-    sweep, geometry, no_summary, order, _ = shortcut
-    beta = None if type(beta) is float and beta == 1 else as_beta(beta, dtype)
-    if out is None:
-        out = np.empty(shape, dtype, order)
-    flat = x.ravel(order)
-    flat.setflags(False)  # type: ignore[call-arg]  # As `read_only`, in a fifth of the time.
-    sweep(flat, None, beta, steps, out.ravel(order), no_summary, *geometry)
-    return out
+        scale = None if type(beta) is float and beta == 1.0 else as_beta(beta, x.dtype)
+        run = find_shortcut(
+            steps, x.shape, x.strides, x.dtype, axis, scale is not None, get_num_threads()
+        )
+        if run:
+            return run(x, scale, out)
+    return _normalise_any(steps, x, axis, beta, out)
 
 
 def _normalise_any(steps: int, given: Any, axis: Any, beta: Any, out: Any) -> Any:
@@ -116,7 +115,7 @@ def _normalise_any(steps: int, given: Any, axis: Any, beta: Any, out: Any) -> An
         if hasattr(out, "mask"):
             out.mask = False if mask is None else mask
         return out
-    if mask is not None or (isinstance(given, np.ndarray) and hasattr(given, "mask")):
+    if mask is not None or (isinstance(given, ndarray) and hasattr(given, "mask")):
         return np.ma.array(result, mask=False if mask is None else mask.copy())[()]
     return result if result.ndim else result[()]
 
@@ -152,7 +151,7 @@ def _exact_in_float(
 
 
 def _as_out(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    if not isinstance(out, np.ndarray):
+    if not isinstance(out, ndarray):
         raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
     if out.dtype != dtype:
         raise TypeError(f"out must have the result's dtype {dtype}, not {out.dtype}")

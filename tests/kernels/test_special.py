@@ -124,9 +124,10 @@ def test_sort_keys(scores, descending):
 @given(KEYS)
 def test_packing_sorting_and_unpacking(keys):
     words = np.empty_like(keys)
-    ranking.pack_words(keys, words)
-    np.testing.assert_array_equal(words, reference.pack_words(keys))
-    words.sort()
+    is_sorted = ranking.pack_words(keys, words)
+    np.testing.assert_array_equal(np.sort(words), np.sort(reference.pack_words(keys)))
+    if not is_sorted:
+        words.sort()
     assert ranking.unpack_words(keys, words) == []
     np.testing.assert_array_equal(words, reference.unpack_words(keys))
 

@@ -122,7 +122,19 @@ def _add_terms(
             simd.store(excess, i, zeros)
     peaks, wholes, fractions = tile[PEAK:], plain[WHOLE:], plain[FRACTION:]
     for row, start in enumerate(starts):
-        add_run(x, weights, scale, start, start + count, peaks, wholes, fractions, keep, out)
+        add_run(
+            x,
+            weights,
+            scale,
+            start,
+            start + count,
+            starts.step,
+            peaks,
+            wholes,
+            fractions,
+            keep,
+            out,
+        )
         if row % PLAIN_TERMS == PLAIN_TERMS - 1 or start + starts.step >= starts.stop:
             for field in (WHOLE, FRACTION):
                 for i in range(field, field + count, lanes):

@@ -13,6 +13,9 @@ from fastmemo.kernels.special.runs import Array
 
 _SIGN = np.uint64(1 << 63)
 _ONE = np.uint64(1)
+_GLANCE = 64
+"""So many scores are compared with the heap's worst at once, in a loop that vectorises."""
+
 _SHORT_RUN = 24
 """Runs up to this long are sorted by insertion."""
 
@@ -43,16 +46,26 @@ def _position_mask(length: int) -> Any:
 
 
 @kernel
-def pack_words(keys: Array, words: Array) -> None:
-    """Write words that hold each entry's position in its row, under as much of its key as fits."""
-    mask = _position_mask(keys.shape[1])
+def pack_words(keys: Array, words: Array) -> bool:
+    """Write words that hold each entry's position in its row, under as much of its key as fits.
+
+    A row whose keys only fall is written backwards. Return whether every row is then sorted.
+    """
+    length, is_sorted = keys.shape[1], True
+    mask = _position_mask(length)
     for row in range(len(keys)):
-        differing = _ONE
-        for i in range(keys.shape[1]):
-            differing |= keys[row, i] ^ keys[row, 0]
+        differing, falls = _ONE, 0
+        for i in range(length - 1):
+            differing |= keys[row, i] ^ keys[row, i + 1]
+            falls += keys[row, i + 1] < keys[row, i]
         shared = simd.leading_zeros(differing)
-        for i in range(keys.shape[1]):
+        for i in range(length):
             words[row, i] = (keys[row, i] << shared) & ~mask | np.uint64(i)
+        if falls == length - 1:
+            for i in range(length // 2):
+                words[row, i], words[row, ~i] = words[row, ~i], words[row, i]
+        is_sorted &= falls in (0, length - 1)
+    return is_sorted
 
 
 @kernel(allocates=True)
@@ -100,12 +113,15 @@ def select_few(scores: Array, descending: bool, keys: Array, positions: Array) -
         heap[:], places[:] = ~np.uint64(0), scores.shape[1]
         for i in range(top):
             _replace_worst(heap, places, top, _key(scores[row, i], descending), i)
-        worst = heap[0]
-        for i in range(top, scores.shape[1]):
-            key = _key(scores[row, np.uintp(i)], descending)
-            if key < worst:
-                _replace_worst(heap, places, top, key, i)
-                worst = heap[0]
+        for start in range(top, scores.shape[1], _GLANCE):
+            glance, worst = scores[row, start : start + _GLANCE], scores[row, places[0]]
+            is_promising = False
+            for i in range(len(glance)):
+                is_promising |= glance[i] > worst if descending else glance[i] < worst
+            for i in range(len(glance) if is_promising else 0):
+                if glance[i] > worst if descending else glance[i] < worst:
+                    _replace_worst(heap, places, top, _key(glance[i], descending), start + i)
+                    worst = scores[row, places[0]]
         for size in range(top - 1, 0, -1):
             key, place = heap[size], places[size]
             heap[size], places[size] = heap[0], places[0]

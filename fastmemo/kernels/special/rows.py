@@ -108,10 +108,13 @@ def _add_terms(
     """Return the sums of the whole and the fractional parts of a row's terms."""
     lanes = line_lanes(x)
     zeros = simd.splat(x.dtype.type(0), lanes)
+    # The next tile of rows is fetched, unless it would push this one out of the cache.
+    length = row_stop - row_start
+    ahead = max(length, _TILE_ENTRIES) if length <= 4 * _TILE_ENTRIES else _TILE_ENTRIES // 4
     whole = whole_excess = fraction = fraction_excess = zeros
     for start in range(row_start, row_stop, PLAIN_TERMS * lanes):
         stop = min(start + PLAIN_TERMS * lanes, row_stop)
-        sums = add_run(x, weights, scale, start, stop, peak, zeros, zeros, keep, out)
+        sums = add_run(x, weights, scale, start, stop, ahead, peak, zeros, zeros, keep, out)
         if start == row_start:
             whole, fraction = sums
         else:

@@ -14,6 +14,7 @@ from fastmemo.kernels import simd
 from fastmemo.kernels.simd import Vector
 from fastmemo.kernels.simd.exponential import exp_reduced, reduce_argument
 from fastmemo.kernels.simd.precision import by_precision
+from fastmemo.kernels.simd.prefetch import prefetch
 from fastmemo.kernels.special.variants import add_product, if_given, line_lanes, per_lane
 
 Array: TypeAlias = NDArray[Any]
@@ -88,6 +89,7 @@ def add_run(
     scale: Scale,
     start: int,
     stop: int,
+    ahead: int,
     peaks: Any,
     wholes: Any,
     fractions: Any,
@@ -98,6 +100,7 @@ def add_run(
 
     Each half of the exponential has its own loop, and what can be done in the first is done there:
     every step that waits on the division takes up the processor's room to overlap vectors.
+    Memory would be idle meanwhile, so the run that lies ``ahead`` of this one is fetched.
     """
     lanes, count = line_lanes(x), stop - start
     remainders = simd.stack_array(LONGEST_RUN, x.dtype)
@@ -126,6 +129,7 @@ def add_run(
         wholes = first_half(i, wholes)
 
     def second_half(i: int, fractions: Any) -> tuple[Any, Vector]:
+        prefetch(x, start + i + ahead)
         factor, power = exp_reduced(simd.load(remainders, i, lanes)), simd.load(powers, i, lanes)
         term = simd.multiply_add(factor, power, simd.load(at_peak, i, lanes))
         return add_product(fractions, i, factor, power), term
@@ -135,6 +139,7 @@ def add_run(
         for i in range(0, ragged, lanes):
             fractions, term = second_half(i, fractions)
             simd.store(out, start + i, term)
+            prefetch(out, start + i + ahead)
         if ragged < count:
             fractions, term = second_half(ragged, fractions)
             simd.store_partial(out, start + ragged, stop, term)
@@ -161,15 +166,19 @@ def add_compensated(total: Vector, excess: Vector, term: Vector) -> tuple[Vector
     return larger, (larger - total) - term
 
 
+# A run's last vector overlaps the one before it, which is faster than a partial store. It is worked
+# out first, since the others may overwrite what it reads.
+
+
 @kernel(inline=True)
 def write_softmax(start: int, stop: int, reciprocals: Any, out: Array) -> None:
     """Turn the terms in a run of ``out`` into probabilities."""
-    at, lanes = start, line_lanes(out)
-    while at + lanes <= stop:
+    lanes = line_lanes(out)
+    last = max(stop - lanes, start)
+    ending = _read(out, last, stop, 0.0) * per_lane(reciprocals, last - start)
+    for at in range(start, last, lanes):
         simd.store(out, at, simd.load(out, at, lanes) * per_lane(reciprocals, at - start))
-        at += lanes
-    if at < stop:
-        write(out, at, stop, _read(out, at, stop, 0.0) * per_lane(reciprocals, at - start))
+    write(out, last, stop, ending)
 
 
 @kernel(inline=True)
@@ -178,13 +187,13 @@ def write_log_softmax(
 ) -> None:
     """Write the log-probabilities of a run."""
 
-    def write_vector(at: int) -> None:
-        gaps = exponents(scores(x, None, scale, at, stop), per_lane(peaks, at - start), scale)
-        write(out, at, stop, gaps - per_lane(log_sums, at - start))
+    def log_probabilities(at: int, end: int) -> Vector:
+        gaps = exponents(scores(x, None, scale, at, end), per_lane(peaks, at - start), scale)
+        return gaps - per_lane(log_sums, at - start)
 
-    at, lanes = start, line_lanes(out)
-    while at + lanes <= stop:
-        write_vector(at)
-        at += lanes
-    if at < stop:
-        write_vector(at)
+    lanes = line_lanes(out)
+    last = max(stop - lanes, start)
+    ending = log_probabilities(last, stop)
+    for at in range(start, last, lanes):
+        simd.store(out, at, log_probabilities(at, at + lanes))
+    write(out, last, stop, ending)

@@ -91,6 +91,8 @@ def merge_summaries(pieces: Array, beta: float | None) -> None:
             if piece[i, 0] == peak:
                 whole, whole_excess = add_compensated(whole, whole_excess, np.float64(piece[i, 1]))
                 part = np.float64(piece[i, 2])
+            elif piece[i, 1] == piece[i, 2] == 0:
+                continue
             else:
                 shrink = math.exp(exponents(np.float64(piece[i, 0]), peak, scale))
                 part = shrink * piece[i, 1] + shrink * piece[i, 2]
