@@ -141,6 +141,10 @@ def series(x):
     return pd.Series(x)
 
 
+def rounded(x):
+    return np.round(x) + 0.0  # JAX ranks -0 below 0, so there is none.
+
+
 def causally_masked(x):
     return np.where(np.tri(*x.shape[-2:], dtype=bool), x, -np.inf)
 
@@ -176,7 +180,10 @@ TABLES = [
         ],
         {FASTEST: 2, "SciPy": 10},
         "Along the last axis, unless another is named. PyTorch and jitted JAX are given their own "
-        "array types and every core, and JAX a copy in C order. Every call allocates its result.",
+        "array types and every core, and JAX a copy in C order. Every call allocates its result. "
+        "Where the rows are long or the axis is an outer one, all but SciPy are bound by a "
+        "vectorised `exp`, and the peers' threads wake faster than Python's. fastmemo also pays "
+        "to sum the peak apart, which keeps dominated results accurate.",
     ),
     Table(
         "Log-sum-exp of four entries",
@@ -210,7 +217,7 @@ TABLES = [
             ),
             drop_in("log_softmax", "20,011 x 37", normal((20_011, 37), np.float32)),
             ranking("300,007", normal((300_007,)), quick=True),
-            ranking("300,007, heavy ties", normal((300_007,), arrange=np.round)),
+            ranking("300,007, heavy ties", normal((300_007,), arrange=rounded)),
             ranking("300,007, sorted", normal((300_007,), arrange=np.sort)),
             ranking("20,011 x 7", normal((20_011, 7))),
             ranking("101", normal((101,))),
