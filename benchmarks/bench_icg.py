@@ -426,6 +426,7 @@ TABLES = [
                 close(0.02),
             ),
         ],
-        method="Simulations run on one thread. `load` is `numpy.load` plus the checks of the file.",
+        method="Simulations run on one thread. The smallest calls are bound by Python: the checks "
+        "and set-up that the peers do without. `load` is `numpy.load` plus the checks of the file.",
     ),
 ]

@@ -19,6 +19,8 @@ def _require_real(value: Any, name: str, kind: str) -> None:
 
 def as_count(value: Any, name: str, *, minimum: int = 0, maximum: int = INT64_MAX) -> int:
     """Return a whole number within the bounds. It may be written as a float, like ``1e12``."""
+    if type(value) is int and minimum <= value <= maximum:
+        return value
     _require_real(value, name, "a whole number")
     if value != value or value in (math.inf, -math.inf) or value != int(value):
         raise ValueError(f"{name} must be a whole number, not {value}")

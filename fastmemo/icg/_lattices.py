@@ -41,20 +41,23 @@ def width(lattice: Any, axis: int = -1) -> Any:
     if array.ndim == 0:
         raise ValueError("lattice must be an array of sites, not a single number")
     axis = as_count(axis, "axis", minimum=-array.ndim, maximum=array.ndim - 1) % array.ndim
-    if axis != array.ndim - 1:
+    if axis < array.ndim - 1:
         array = np.moveaxis(array, axis, -1)
     if array.itemsize == 1:
         array = array.view(np.uint8)
     *shape, sites = array.shape
     rows = array.reshape(math.prod(shape), sites)
     widths = np.empty(len(rows), np.int64)
-    rows_per_task = _BYTES_PER_TASK // (sites * rows.itemsize + 8) + 1
-    thread_map(
-        lambda part: lattice_widths(read_only(rows[part]), widths[part]),
-        spans(len(rows), rows_per_task),
-    )
+    if rows.nbytes <= _BYTES_PER_TASK:
+        all_have_one = lattice_widths(read_only(rows), widths)
+    else:
+        parts = spans(len(rows), _BYTES_PER_TASK // rows[0].nbytes + 1)
+        all_have_one = all(
+            thread_map(lambda p: lattice_widths(read_only(rows[p]), widths[p]), parts)
+        )
 
-    if len(widths) and widths[worst := widths.argmin()] < 0:
+    if not all_have_one:
+        worst = widths.argmin()
         cause = {EMPTY: "has no particle, so no width", NOT_BINARY: "must hold only 0 and 1"}
         index = [str(i) for i in np.unravel_index(worst, shape)]
         index.insert(axis, ":")

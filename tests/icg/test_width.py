@@ -16,6 +16,14 @@ def test_any_axis_type_and_order(axis, dtype, order):
     np.testing.assert_array_equal(icg.width(LATTICES.astype(dtype, order), axis), expected)
 
 
+def test_enough_lattices_for_several_threads():
+    lattices = np.tile(LATTICES[0], (3000, 1))
+    np.testing.assert_array_equal(icg.width(lattices), np.tile(icg.width(LATTICES[0]), 3000))
+    lattices[100_000] = 0
+    with pytest.raises(ValueError, match=r"lattice\[100000, :\] has no particle"):
+        icg.width(lattices)
+
+
 def test_lists_frames_and_views():
     assert icg.width([0, 1, 0, 0, 1]) == 3
     assert icg.width(pd.DataFrame([[0, 1, 1]], dtype="Int8")).tolist() == [1]

@@ -13,10 +13,11 @@ NOT_BINARY = -2
 
 
 @kernel
-def lattice_widths(lattices: NDArray[Any], out: NDArray[np.int64]) -> None:
-    """Write the width of each row, or `EMPTY` or `NOT_BINARY` where it has none."""
+def lattice_widths(lattices: NDArray[Any], out: NDArray[np.int64]) -> bool:
+    """Write the width of each row, or `EMPTY` or `NOT_BINARY`. Return whether all have one."""
     sites, lanes = lattices.shape[1], simd.lanes(lattices)
     zeros = simd.splat(lattices.dtype.type(0), lanes)
+    all_have_one = True
     for row in range(len(lattices)):
         lowest, highest, strays = sites, -1, np.uint64(0)
         for site in range(0, sites, lanes):
@@ -34,3 +35,5 @@ def lattice_widths(lattices: NDArray[Any], out: NDArray[np.int64]) -> None:
             lowest = min(lowest, simd.where(found, first, sites))
             highest = simd.where(found, site + 63 - np.int64(simd.leading_zeros(occupied)), highest)
         out[row] = NOT_BINARY if strays else max(highest - lowest, EMPTY)
+        all_have_one &= out[row] >= 0
+    return all_have_one
