@@ -5,7 +5,10 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, wait
+from functools import partial
+from queue import SimpleQueue
+from threading import Lock, Thread
 from typing import Any, TypeVar
 
 import numba
@@ -18,18 +21,49 @@ Result = TypeVar("Result")
 MAX_THREADS = 1024
 
 _thread_count: int = min(numba.config.NUMBA_NUM_THREADS, MAX_THREADS)
-_pool: ThreadPoolExecutor
 
 
-def _new_pool() -> None:
-    """Make the pool, which starts threads only as needed. A forked child inherits none of them."""
-    global _pool
-    _pool = ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="fastmemo")
+class _Pool(Executor):
+    """Threads that take jobs from one queue, and start as they are needed.
+
+    Handing over a bare job takes half as long as ``ThreadPoolExecutor.submit``, which decides
+    whether a second thread pays in calls of a tenth of a millisecond.
+    """
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._size = 0
+
+    def start(self, job: Callable[[], None], size: int) -> None:
+        """Queue a job that never raises, for a pool of at least ``size`` threads."""
+        while self._size < size:
+            Thread(target=self._serve, name="fastmemo", daemon=True).start()
+            self._size += 1
+        self._jobs.put(job)
+
+    def submit(
+        self, function: Callable[..., Result], /, *args: Any, **kwargs: Any
+    ) -> Future[Result]:
+        future: Future[Result] = Future()
+
+        def job() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(function(*args, **kwargs))
+                except BaseException as error:
+                    future.set_exception(error)
+
+        self.start(job, _thread_count)
+        return future
+
+    def _serve(self) -> None:
+        while True:
+            self._jobs.get()()
 
 
-_new_pool()
+_pool = _Pool()
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_new_pool)
+    os.register_at_fork(after_in_child=lambda: _Pool.__init__(_pool))  # It inherits no thread.
 
 
 def get_num_threads() -> int:
@@ -61,28 +95,34 @@ def thread_map(function: Callable[[Task], Result], tasks: Sequence[Task]) -> lis
 
     results: list[Any] = [None] * len(tasks)
     waiting = deque(enumerate(tasks))
+    errors: list[BaseException] = []
 
-    def work() -> None:
-        try:
-            while True:
-                try:
-                    index, task = waiting.popleft()
-                except IndexError:
-                    return
-                results[index] = function(task)
-        finally:
-            waiting.clear()
+    def work(at_work: "Lock") -> None:
+        with at_work:
+            try:
+                while True:
+                    try:
+                        index, task = waiting.popleft()
+                    except IndexError:
+                        return
+                    results[index] = function(task)
+            except BaseException as error:
+                waiting.clear()
+                errors.append(error)
 
-    helpers: list[Future[None]] = []
+    helpers = [Lock() for _ in range(helper_count)]
     try:
-        helpers.extend(_pool.submit(work) for _ in range(helper_count))
-        work()
+        for at_work in helpers:
+            _pool.start(partial(work, at_work), helper_count)
+        work(Lock())
     finally:
-        # No helper may write to the caller's arrays after this function is left.
+        # No helper may write to the caller's arrays after this. One that starts late finds no task.
         waiting.clear()
-        errors = [helper.exception() for helper in helpers if not helper.cancel()]
-    for error in filter(None, errors):
-        raise error
+        for at_work in helpers:
+            with at_work:
+                pass
+    if errors:
+        raise errors.pop(0)
     return results
 
 

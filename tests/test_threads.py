@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -66,3 +68,18 @@ def test_an_executor_is_given_only_so_many_tasks_ahead():
 def test_a_bad_count_is_refused(count):
     with pytest.raises((ValueError, TypeError), match="count must be"):
         fastmemo.set_num_threads(count)
+
+
+def test_threads_still_work_while_the_interpreter_exits():
+    script = (
+        "import atexit, fastmemo._threads as t; t.set_num_threads(2); t.thread_map(abs, [1, 2])\n"
+        "atexit.register(lambda: print(t.thread_map(abs, [-1, -2])))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"[1, 2]"
+
+
+def test_without_an_executor_results_and_errors_come_in_order():
+    results = executor_map(lambda n: 6 // n, [3, 2, 0, 1], None)
+    assert [next(results), next(results)] == [2, 3]
+    with pytest.raises(ZeroDivisionError):
+        next(results)
