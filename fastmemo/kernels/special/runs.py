@@ -40,8 +40,8 @@ def split_beta(beta: float | None, x: Array) -> Scale:
     gap overflows only if beta times the gap does. Neither is 0, so infinite scores stay infinite.
     """
     value = 1.0 if beta is None else beta
-    tiny = float(np.finfo(x.dtype).tiny)
-    least = tiny * np.finfo(x.dtype).eps
+    # These are not read from np.finfo, which would make a cached kernel import scipy.linalg.
+    tiny, least = by_precision(x, (2.0**-126, 2.0**-149), (2.0**-1022, 2.0**-1074))
     before = 1.0 if abs(value) >= 1 else 0.5 if abs(value) >= tiny else least
     return if_given(beta, (-before if value < 0 else before, max(abs(value) / before, least)))
 
