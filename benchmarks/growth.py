@@ -22,7 +22,7 @@ def _jobs(n: int) -> dict[tuple[str, str], Call]:
         ("icg.simulate, n / 10 replicas", "n; n"): partial(
             icg.simulate, icg.Game(50, 10), 100, replicas=n // 10, observe=()
         ),
-        ("special.logsumexp", "n; constant"): partial(special.logsumexp, x),
+        ("special.logsumexp", "n; a record a block"): partial(special.logsumexp, x),
         ("special.softmax", "n; n"): partial(special.softmax, x),
         ("special.rank_scores", "n log n; n"): partial(special.rank_scores, x),
         ("metrics.confusion_sweep", "n log n; n"): partial(metrics.confusion_sweep, labels, x),
@@ -30,7 +30,7 @@ def _jobs(n: int) -> dict[tuple[str, str], Call]:
         ("metrics.pcc_interval, 100 resamples", "n log n; n"): partial(
             metrics.pcc_interval, labels, x, n_resamples=100
         ),
-        ("polynomial.fit, degree 6", "n; constant"): partial(polynomial.fit, x, noise, 6),
+        ("polynomial.fit, degree 6", "n; a record a block"): partial(polynomial.fit, x, noise, 6),
         ("polynomial.cross_validate", "n; n"): partial(
             polynomial.cross_validate, x, noise, range(8)
         ),
@@ -43,14 +43,16 @@ def _jobs(n: int) -> dict[tuple[str, str], Call]:
     }
 
 
-def growth(n: int) -> list[tuple[str, str, float, float]]:
-    """Return (job, expected growth, time ratio, memory ratio) between sizes ``n`` and ``10 n``."""
+def growth(n: int) -> list[tuple[str, str, float, int, int]]:
+    """Return (job, expected growth, ratio of times, both peak sizes) for ``n`` and ``10 n``."""
 
-    def measure(size: int) -> dict[tuple[str, str], np.ndarray]:
+    def measure(size: int) -> dict[tuple[str, str], tuple[float, int]]:
         return {
-            job: np.array([min(timed(call)[0] for _ in range(3)), peak_bytes(call)])
+            job: (min(timed(call)[0] for _ in range(3)), peak_bytes(call))
             for job, call in _jobs(size).items()
         }
 
     small, large = measure(n), measure(10 * n)
-    return [(*job, *(large[job] / small[job]).tolist()) for job in small]
+    return [
+        (*job, large[job][0] / time, size, large[job][1]) for job, (time, size) in small.items()
+    ]

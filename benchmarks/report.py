@@ -107,6 +107,10 @@ def _duration(seconds: float) -> str:
     return f"{seconds * scale:.{0 if seconds * scale >= 100 else 1}f} {unit}"
 
 
+def _size(count: int) -> str:
+    return f"{count / 1e6:,.1f} MB" if count >= 1e6 else f"{count / 1e3:.0f} kB"
+
+
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
@@ -118,7 +122,9 @@ def summary(sections: list[Section]) -> str:
         for peer in table.targets or [FASTEST]:
             if ratios := _ratios(rows, peer):
                 mean, target = geometric_mean(ratios), table.targets.get(peer)
-                verdict = f"{target:,g}x{', missed' * (mean < target)}" if target else ""
+                verdict = ""
+                if target and len(rows) == len(table.cases):  # A target is for the whole table.
+                    verdict = f"{target:,g}x{', missed' * (mean < target)}"
                 losses = f"{sum(ratio < 1 for ratio in ratios)} of {len(ratios)}"
                 lines.append(
                     [table.title, peer, _times(mean), _times(min(ratios)), losses, verdict]
@@ -160,7 +166,7 @@ def page(results: dict[str, Any], sections: list[Section]) -> str:
                 f"`{case.function}`",
                 case.label,
                 *([_duration(s) for s in results["first_call"].get(identifier, [])] or ["", ""]),
-                f"{results['peak_bytes'][identifier] / 1e6:,.2f} MB",
+                _size(results["peak_bytes"][identifier]),
             ]
             for identifier, _, _, case in all_cases()
             if identifier in results["peak_bytes"]
@@ -179,8 +185,11 @@ def page(results: dict[str, Any], sections: list[Section]) -> str:
         return text
     return text + _FULL_RUN_ONLY.format(
         growth=_table(
-            ["Job", "Expected time; memory", "Time", "Memory"],
-            ([job, law, _times(time), _times(size)] for job, law, time, size in results["growth"]),
+            ["Job", "Expected time; memory", "Time", "Memory at n", "At 10 n"],
+            (
+                [job, law, _times(time), *map(_size, sizes)]
+                for job, law, time, *sizes in results["growth"]
+            ),
         ),
         stop=_table(
             ["Call", "Time"], ([f"`{n}`", _duration(s)] for n, s in results["stop"].items())
