@@ -17,7 +17,7 @@ from fastmemo.kernels.special.runs import (
     Array,
     Scale,
     add_compensated,
-    add_run,
+    add_terms,
     scores,
     split_beta,
     write_log_softmax,
@@ -34,6 +34,8 @@ from fastmemo.kernels.special.summaries import (
     load_tile,
 )
 from fastmemo.kernels.special.variants import line_lanes
+
+_SHORT_STEP = 128
 
 
 @kernel
@@ -113,36 +115,21 @@ def _add_terms(
     """Sum the whole and the fractional parts of each column's terms, into the tile."""
     lanes = line_lanes(x)
     zeros = simd.splat(x.dtype.type(0), lanes)
-    # The plain sums of the latest rows, and Kahan's excesses, are laid out like the tile.
-    plain, excess = simd.stack_array(TILE_SIZE, x.dtype), simd.stack_array(TILE_SIZE, x.dtype)
-    for field in (WHOLE, FRACTION):
-        for i in range(field, field + count, lanes):
-            simd.store(tile, i, zeros)
-            simd.store(plain, i, zeros)
-            simd.store(excess, i, zeros)
-    peaks, wholes, fractions = tile[PEAK:], plain[WHOLE:], plain[FRACTION:]
-    for row, start in enumerate(starts):
-        add_run(
-            x,
-            weights,
-            scale,
-            start,
-            start + count,
-            starts.step,
-            peaks,
-            wholes,
-            fractions,
-            keep,
-            out,
-        )
-        if row % PLAIN_TERMS == PLAIN_TERMS - 1 or start + starts.step >= starts.stop:
-            for field in (WHOLE, FRACTION):
-                for i in range(field, field + count, lanes):
-                    sums = add_compensated(
-                        simd.load(tile, i, lanes),
-                        simd.load(excess, i, lanes),
-                        simd.load(plain, i, lanes),
+    excess = simd.stack_array(TILE_SIZE, x.dtype)  # Kahan's, laid out like the tile.
+    step, length = starts.step, len(starts)
+    # Short rows are fetched a batch ahead, and long ones a few lines along.
+    ahead = PLAIN_TERMS * step if step <= _SHORT_STEP else 4 * lanes
+    for row in range(0, length, PLAIN_TERMS):
+        start, rows = starts.start + row * step, min(PLAIN_TERMS, length - row)
+        for i in range(0, count, lanes):
+            batch = (start + i, step, rows if i + lanes <= count else 0, rows, count - i)
+            peak = simd.load(tile, PEAK + i, lanes)
+            sums = add_terms(x, weights, scale, batch, ahead, peak, keep, out)
+            for at, term in ((WHOLE + i, sums[0]), (FRACTION + i, sums[1])):
+                total, error = term, zeros
+                if row:
+                    total, error = add_compensated(
+                        simd.load(tile, at, lanes), simd.load(excess, at, lanes), term
                     )
-                    simd.store(tile, i, sums[0])
-                    simd.store(excess, i, sums[1])
-                    simd.store(plain, i, zeros)
+                simd.store(tile, at, total)
+                simd.store(excess, at, error)

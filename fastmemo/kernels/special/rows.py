@@ -17,7 +17,7 @@ from fastmemo.kernels.special.runs import (
     Array,
     Scale,
     add_compensated,
-    add_run,
+    add_terms,
     scores,
     split_beta,
     write_log_softmax,
@@ -113,8 +113,9 @@ def _add_terms(
     ahead = max(length, _TILE_ENTRIES) if length <= 4 * _TILE_ENTRIES else _TILE_ENTRIES // 4
     whole = whole_excess = fraction = fraction_excess = zeros
     for start in range(row_start, row_stop, PLAIN_TERMS * lanes):
-        stop = min(start + PLAIN_TERMS * lanes, row_stop)
-        sums = add_run(x, weights, scale, start, stop, ahead, peak, zeros, zeros, keep, out)
+        full, width = divmod(min(row_stop - start, PLAIN_TERMS * lanes), lanes)
+        batch = (start, lanes, full, full + (width > 0), width)
+        sums = add_terms(x, weights, scale, batch, ahead, peak, keep, out)
         if start == row_start:
             whole, fraction = sums
         else:

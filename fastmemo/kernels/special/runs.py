@@ -1,7 +1,7 @@
-"""The arithmetic on a run of memory, ``x[start:stop]``, which both sweeps are made of.
+"""The arithmetic on batches of vectors and on runs of memory, which both sweeps are made of.
 
 Along a row, a whole run belongs to one slice, and its peak is a vector of equal lanes. Across
-columns, each entry belongs to another slice, and the peaks are an array as long as the run.
+columns, each lane belongs to another slice, and a run's peaks are an array as long as the run.
 """
 
 from typing import Any, TypeAlias
@@ -15,7 +15,7 @@ from fastmemo.kernels.simd import Vector
 from fastmemo.kernels.simd.exponential import exp_reduced, reduce_argument
 from fastmemo.kernels.simd.precision import by_precision
 from fastmemo.kernels.simd.prefetch import prefetch
-from fastmemo.kernels.special.variants import add_product, if_given, line_lanes, per_lane
+from fastmemo.kernels.special.variants import if_given, line_lanes, per_lane
 
 Array: TypeAlias = NDArray[Any]
 Scale: TypeAlias = tuple[float, float] | None
@@ -23,7 +23,14 @@ Scale: TypeAlias = tuple[float, float] | None
 PLAIN_TERMS = 16
 """How many terms a lane adds plainly, before a compensated sum takes their total."""
 
-LONGEST_RUN = 512
+Batch: TypeAlias = tuple[int, int, int, int, int]
+"""``(start, step, full, count, width)``: at most `PLAIN_TERMS` vectors, which lie ``step`` apart.
+
+The first ``full`` of the ``count`` vectors fill their lanes, and the others hold ``width`` entries.
+"""
+
+_MOST_LANES = 16
+_BATCH_ENTRIES = _MOST_LANES * PLAIN_TERMS
 
 
 @kernel(inline=True)
@@ -56,11 +63,21 @@ def _read(array: Array, at: int, stop: int, padding: float) -> Vector:
 
 @kernel(inline=True)
 def write(array: Array, at: int, stop: int, vector: Vector) -> None:
-    """`simd.store_partial`, which is slow on some processors, only where it is needed."""
-    if at + line_lanes(array) <= stop:
+    """`simd.store_partial` without masked stores, which are slow on some processors."""
+    lanes, width = line_lanes(array), stop - at
+    if width >= lanes:
         simd.store(array, at, vector)
-    else:
-        simd.store_partial(array, at, stop, vector)
+        return
+    spare = simd.stack_array(_MOST_LANES, array.dtype)
+    simd.store(spare, 0, vector)
+    if lanes > 8 and width & 8:
+        simd.store(array, at, simd.load(spare, 0, 8))
+    if width & 4:
+        simd.store(array, at + (width & 8), simd.load(spare, width & 8, 4))
+    if width & 2:
+        simd.store(array, at + (width & 12), simd.load(spare, width & 12, 2))
+    if width & 1:
+        simd.store(array, stop - 1, simd.load(spare, width - 1, 1))
 
 
 @kernel(inline=True)
@@ -83,70 +100,67 @@ def exponents(turned: Vector, peak: Vector, scale: Scale) -> Vector:
 
 
 @kernel(inline=True)
-def add_run(
+def add_terms(
     x: Array,
     weights: Array | None,
     scale: Scale,
-    start: int,
-    stop: int,
+    batch: Batch,
     ahead: int,
-    peaks: Any,
-    wholes: Any,
-    fractions: Any,
+    peak: Vector,
     keep: int,
     out: Array,
-) -> tuple[Any, Any]:
-    """Add the terms of at most `LONGEST_RUN` entries to the sums, and ``keep`` them in ``out``.
+) -> tuple[Vector, Vector]:
+    """Return each lane's whole and fractional sums of a batch, and ``keep`` the terms in ``out``.
 
-    Each half of the exponential has its own loop, and what can be done in the first is done there:
-    every step that waits on the division takes up the processor's room to overlap vectors.
-    Memory would be idle meanwhile, so the run that lies ``ahead`` of this one is fetched.
+    Each half of the exponential has its own loop, because a long chain of steps that wait on each
+    other takes up the processor's room to overlap vectors. Memory would be idle meanwhile, so what
+    lies ``ahead`` of each vector is fetched.
     """
-    lanes, count = line_lanes(x), stop - start
-    remainders = simd.stack_array(LONGEST_RUN, x.dtype)
-    powers = simd.stack_array(LONGEST_RUN, x.dtype)
-    at_peak = simd.stack_array(LONGEST_RUN, x.dtype)
-    ones = simd.splat(x.dtype.type(1), lanes)
+    lanes = line_lanes(x)
+    start, step, full, count, width = batch
+    remainders = simd.stack_array(_BATCH_ENTRIES, x.dtype)
+    powers = simd.stack_array(_BATCH_ENTRIES, x.dtype)
+    zeros, ones = simd.splat(x.dtype.type(0), lanes), simd.splat(x.dtype.type(1), lanes)
 
-    def first_half(i: int, wholes: Any) -> Any:
-        turned, peak = scores(x, weights, scale, start + i, stop), per_lane(peaks, i)
-        gaps = turned - peak if scale is None else (turned - peak) * scale[1]
-        remainder, power = reduce_argument(simd.where(turned == peak, -np.inf, gaps))
-        whole, weight = (
-            simd.where(turned == peak, ones, 0.0),
-            _weight(weights, start + i, stop, ones),
-        )
-        simd.store(remainders, i, remainder)
-        simd.store(powers, i, power * weight)
-        simd.store(at_peak, i, whole)
-        return add_product(wholes, i, whole, weight)
+    def first_half(i: int, exponent: Vector, weight: Vector) -> None:
+        remainder, power = reduce_argument(exponent)
+        simd.store(remainders, i * lanes, remainder)
+        simd.store(powers, i * lanes, power * weight)
 
-    i = 0
-    while start + i + lanes <= stop:
-        wholes = first_half(i, wholes)
-        i += lanes
-    if i < count:
-        wholes = first_half(i, wholes)
+    def second_half(i: int, wholes: Vector, fractions: Vector) -> tuple[Vector, Vector, Vector]:
+        prefetch(x, start + i * step + ahead)
+        remainder = simd.load(remainders, i * lanes, lanes)
+        factor, power = exp_reduced(remainder), simd.load(powers, i * lanes, lanes)
+        is_whole = remainder == 0  # So it is at the peak, and any such term is exact.
+        wholes += simd.where(is_whole, power, 0.0)
+        fractions = simd.multiply_add(factor, simd.where(is_whole, 0.0, power), fractions)
+        return wholes, fractions, factor * power
 
-    def second_half(i: int, fractions: Any) -> tuple[Any, Vector]:
-        prefetch(x, start + i + ahead)
-        factor, power = exp_reduced(simd.load(remainders, i, lanes)), simd.load(powers, i, lanes)
-        term = simd.multiply_add(factor, power, simd.load(at_peak, i, lanes))
-        return add_product(fractions, i, factor, power), term
-
+    # Below a finite peak, a plain difference does for `exponents`.
+    plain = 0 if simd.any_lane(simd.absolute(peak) == np.inf) else full
+    for i in range(plain):
+        at = start + i * step
+        gaps = scores(x, weights, scale, at, at + lanes) - peak
+        exponent = gaps if scale is None else gaps * scale[1]
+        first_half(i, exponent, _weight(weights, at, at + lanes, ones))
+    for i in range(plain, count):
+        at = start + i * step
+        stop = at + (lanes if i < full else width)
+        exponent = exponents(scores(x, weights, scale, at, stop), peak, scale)
+        first_half(i, exponent, _weight(weights, at, stop, ones))
+    wholes = fractions = zeros
     if keep:
-        ragged = count & -lanes
-        for i in range(0, ragged, lanes):
-            fractions, term = second_half(i, fractions)
-            simd.store(out, start + i, term)
-            prefetch(out, start + i + ahead)
-        if ragged < count:
-            fractions, term = second_half(ragged, fractions)
-            simd.store_partial(out, start + ragged, stop, term)
+        for i in range(full):
+            wholes, fractions, term = second_half(i, wholes, fractions)
+            simd.store(out, start + i * step, term)
+            prefetch(out, start + i * step + ahead)
+        for i in range(full, count):
+            wholes, fractions, term = second_half(i, wholes, fractions)
+            write(out, start + i * step, start + i * step + width, term)
     else:
-        for i in range(0, count, lanes):
-            fractions = second_half(i, fractions)[0]
-    return wholes, fractions
+        for i in range(count):
+            wholes, fractions, _ = second_half(i, wholes, fractions)
+    return wholes * exp_reduced(zeros), fractions
 
 
 @kernel(inline=True)

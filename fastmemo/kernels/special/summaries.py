@@ -18,7 +18,6 @@ from fastmemo.kernels.special import (
     WRITE_SOFTMAX,
 )
 from fastmemo.kernels.special.runs import (
-    LONGEST_RUN,
     Array,
     Scale,
     add_compensated,
@@ -29,7 +28,7 @@ from fastmemo.kernels.special.runs import (
 )
 from fastmemo.kernels.special.variants import line_lanes
 
-TILE = LONGEST_RUN
+TILE = 1024
 PEAK, WHOLE, FRACTION, NORMALISER = range(0, 4 * TILE, TILE)
 TILE_SIZE = 4 * TILE
 

@@ -33,19 +33,3 @@ def _per_lane_by_type(values, offset):  # type: ignore[no-untyped-def]
     if isinstance(values, types.Array):
         return lambda values, offset: simd.load(values, offset, line_lanes(values))
     return lambda values, offset: values
-
-
-def add_product(sums: Any, offset: int, a: simd.Vector, b: simd.Vector) -> Any:
-    """Add ``a * b`` to a vector, or to the one at ``offset`` in an array, and return ``sums``."""
-    raise NotImplementedError("add_product exists only inside kernels")
-
-
-@overload(add_product, jit_options={"forceinline": True})
-def _add_product_by_type(sums, offset, a, b):  # type: ignore[no-untyped-def]
-    def in_memory(sums, offset, a, b):  # type: ignore[no-untyped-def]
-        simd.store(sums, offset, simd.multiply_add(a, b, per_lane(sums, offset)))
-        return sums
-
-    if isinstance(sums, types.Array):
-        return in_memory
-    return lambda sums, offset, a, b: simd.multiply_add(a, b, sums)
