@@ -23,14 +23,16 @@ _UNCUT_BYTES = 2**22
 _SHARE_BYTES = 2**24
 """The most that a task takes of whole slices. Fewer tasks contend less for the interpreter."""
 
-_HEAD_START_BYTES = 2**17
+_HEAD_START_BYTES = 2**16
 """What the calling thread gets through while another wakes. If it ends last, it need not sleep."""
 
-_RUN_BYTES = 2**11
+_RUN_BYTES = 2**10
 """The run of memory that a block takes from a longer row, for the prefetcher's sake."""
 
-_UNSHARED_ROW_BYTES = 2**14
-"""Threads that write to parts of a shorter row keep taking cache lines from each other."""
+_PIECE_ROW_BYTES = 2**13
+"""Where slices are cut into pieces anyway, a shorter row is left whole."""
+
+_LINE_BYTES = 64
 
 
 class Box(NamedTuple):
@@ -54,10 +56,11 @@ def _boxes(shape: tuple[int, ...], limit: int) -> list[Box]:
     ]
 
 
-def _with_lead(boxes: list[Box], lead: int) -> list[Box]:
-    """Recut boxes along one axis, so that the first is ``lead`` entries longer than the others."""
-    shared = sum(box.size for box in boxes) - lead
-    edges = [0, *(lead + shared * (i + 1) // len(boxes) for i in range(len(boxes)))]
+def _with_lead(boxes: list[Box], lead: int, unit: int = 1) -> list[Box]:
+    """Recut boxes along one axis, at multiples of ``unit``, so the first is ``lead`` longer."""
+    total = sum(box.size for box in boxes)
+    cuts = (lead + (total - lead) * i // len(boxes) for i in range(1, len(boxes)))
+    edges = [0, *(cut - cut % unit for cut in cuts), total]
     return [Box((slice(a, b),), a, b - a) for a, b in itertools.pairwise(edges) if a < b]
 
 
@@ -90,14 +93,13 @@ def make_plan(
     strides: tuple[Shape, ...],
     axes: Shape,
     itemsize: int,
-    writes: bool,
     copies: bool,
     threads: int,
 ) -> Plan:
     """Plan for arrays of one shape and these strides, in the first one's order of memory.
 
-    The inner axes are those that vary faster than any summed one. ``writes`` says that each entry
-    has a result, and ``copies`` that each block needs a copy or a summary, whatever its strides.
+    The inner axes are those that vary faster than any summed one. ``copies`` says that each block
+    needs a copy or a summary, whatever its strides.
     """
     in_memory = sorted(range(len(shape)), key=lambda i: (shape[i] > 1, -abs(strides[0][i])))
     summed = [i for i in in_memory if i in axes]
@@ -115,33 +117,34 @@ def make_plan(
     if is_contiguous:
         shapes = [(size,) for size in sizes]
     in_place = is_contiguous and not copies and not is_narrow(sizes[2], itemsize)
-    groups, pieces = _cut(shapes, itemsize, writes, threads if in_place else None)
+    groups, pieces = _cut(shapes, itemsize, threads if in_place else None)
     kept_order = [kept.index(axis) for axis in sorted(kept)]
     return Plan(order, sizes if is_contiguous else None, groups, pieces, kept_shape, kept_order)
 
 
-def _cut(
-    shapes: list[Shape], itemsize: int, writes: bool, threads: int | None
-) -> tuple[list[Group], list[Box]]:
+def _cut(shapes: list[Shape], itemsize: int, threads: int | None) -> tuple[list[Group], list[Box]]:
     """Return groups of slices, and the pieces that each is cut into along the summed axes.
 
     ``threads`` is None if blocks get copied, and must therefore be small.
     """
     outer, length, inner = map(math.prod, shapes)
     size = outer * length * inner * itemsize
-    keeps_rows = inner * itemsize < (_UNSHARED_ROW_BYTES if writes else 2 * _RUN_BYTES)
+    keeps_rows = inner * itemsize < 2 * _RUN_BYTES
     run = inner if keeps_rows else _RUN_BYTES // itemsize
+    block_bytes = 2 * _BLOCK_BYTES if threads else _BLOCK_BYTES
     is_alone = outer == 1 and keeps_rows
     is_whole = length * run * itemsize <= (
-        _UNCUT_BYTES if threads and not is_alone else _BLOCK_BYTES
+        _UNCUT_BYTES if threads and not is_alone else block_bytes
     )
+    if not is_whole and inner * itemsize < _PIECE_ROW_BYTES:
+        run = inner
     if size < SHARED_BYTES:
         count = 1
     elif is_whole and threads:
         count = min(threads * (size // (threads * _SHARE_BYTES) + 1), 2 * size // SHARED_BYTES)
     else:
         # Two threads, or four or eight, share a power of two of blocks evenly.
-        count = max(1 << (size // (_BLOCK_BYTES * (2 if threads else 1))).bit_length(), 2)
+        count = max(1 << (size // block_bytes).bit_length(), 2)
     limit = -(-size // (itemsize * count))
     width = min(max(-(-limit // length), run), inner)
     outer_boxes = _boxes(shapes[0], -(-limit // (length * inner)))
@@ -151,7 +154,7 @@ def _cut(
         if len(inner_boxes) == 1:
             outer_boxes = _with_lead(outer_boxes, int(lead * outer))
         elif outer == 1:
-            inner_boxes = _with_lead(inner_boxes, int(lead * inner))
+            inner_boxes = _with_lead(inner_boxes, int(lead * inner), _LINE_BYTES // itemsize)
     groups = []
     for rows, columns in itertools.product(outer_boxes, inner_boxes):
         start = rows.start * inner + columns.start

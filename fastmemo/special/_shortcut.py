@@ -41,7 +41,7 @@ def find_shortcut(
         return None
     axes, writes = as_axes(axis, len(shape)), bool(steps & WRITES_ENTRIES)
     order = _memory_order(shape, strides, dtype.itemsize)
-    plan = make_plan(shape, (strides,), axes, dtype.itemsize, writes, False, threads)
+    plan = make_plan(shape, (strides,), axes, dtype.itemsize, False, threads)
     if not (order and plan.merged_shape and len(plan.pieces) == 1):
         return None
     _, length, inner = plan.merged_shape
@@ -69,6 +69,12 @@ def find_shortcut(
         sweep(x.ravel(order), None, beta, steps, out.ravel(order), no_summary, *geometry)
         return out
 
+    def run_flat(x: Array, beta: float | None, out: Array | None) -> Array:
+        if out is None:
+            out = empty(length, dtype)
+        sweep(x, None, beta, steps, out, no_summary, length)
+        return out
+
     def run_shared(x: Array, beta: float | None, out: Array | None) -> Array:
         if out is None:
             out = empty(result_shape, dtype, order)
@@ -81,7 +87,9 @@ def find_shortcut(
         thread_map(run, tasks)
         return out
 
-    return run_alone if len(tasks) == 1 else run_shared
+    if len(tasks) > 1:
+        return run_shared
+    return run_flat if len(result_shape) == 1 and writes else run_alone
 
 
 def _memory_order(shape: Shape, strides: Shape, itemsize: int) -> Any:

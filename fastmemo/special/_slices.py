@@ -46,9 +46,7 @@ class Slices:
         given = {name: array for name, array in arrays.items() if array is not None}
         strides = tuple(array.strides for array in given.values())
         copies = weights is not None or x.dtype != dtype
-        plan = make_plan(
-            x.shape, strides, axes, dtype.itemsize, out is not None, copies, get_num_threads()
-        )
+        plan = make_plan(x.shape, strides, axes, dtype.itemsize, copies, get_num_threads())
         self._arrays = {name: array.transpose(plan.order) for name, array in given.items()}
         if plan.merged_shape:
             self._arrays = {name: a.reshape(plan.merged_shape) for name, a in self._arrays.items()}
@@ -142,6 +140,9 @@ class Slices:
         elif not (out := arrays["out"][index]).flags.c_contiguous:
             copy_to = out
             x = out = x.astype(dtype, order="C")
+        elif x.dtype != dtype or not x.flags.c_contiguous:
+            out[...] = x
+            x = out
         x = _packed(x, dtype)
         sweep, geometry = choose_sweep(x.size, piece.size, inner, dtype.itemsize, columns)
         sweep(x, weights, self._beta, steps, out.ravel(), summary, *geometry)
