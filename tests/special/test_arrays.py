@@ -103,6 +103,9 @@ def test_weights_promote_and_broadcast_as_in_scipy(a, b):
     found, expected = (
         module.logsumexp(a, -1, b, True, True) for module in (special, scipy.special)
     )
+    if type(b) in (int, float, complex) and isinstance(a, np.ndarray):
+        # Older releases of SciPy let a Python number widen float32, which NumPy does not.
+        expected = np.array(expected, np.result_type(a, b))
     assert_allclose(found, expected, rtol=1e-6, strict=True)
 
 
