@@ -116,6 +116,15 @@ def _add_terms(
     lanes = line_lanes(x)
     zeros = simd.splat(x.dtype.type(0), lanes)
     excess = simd.stack_array(TILE_SIZE, x.dtype)  # Kahan's, laid out like the tile.
+
+    def accumulate(at: int, term: simd.Vector, is_first: bool) -> None:
+        total, error = term, zeros
+        if not is_first:
+            total, error = simd.load(tile, at, lanes), simd.load(excess, at, lanes)
+            total, error = add_compensated(total, error, term)
+        simd.store(tile, at, total)
+        simd.store(excess, at, error)
+
     step, length = starts.step, len(starts)
     # Short rows are fetched a batch ahead, and long ones a few lines along.
     ahead = PLAIN_TERMS * step if step <= _SHORT_STEP else 4 * lanes
@@ -125,11 +134,5 @@ def _add_terms(
             batch = (start + i, step, rows if i + lanes <= count else 0, rows, count - i)
             peak = simd.load(tile, PEAK + i, lanes)
             sums = add_terms(x, weights, scale, batch, ahead, peak, keep, out)
-            for at, term in ((WHOLE + i, sums[0]), (FRACTION + i, sums[1])):
-                total, error = term, zeros
-                if row:
-                    total, error = add_compensated(
-                        simd.load(tile, at, lanes), simd.load(excess, at, lanes), term
-                    )
-                simd.store(tile, at, total)
-                simd.store(excess, at, error)
+            accumulate(WHOLE + i, sums[0], row == 0)
+            accumulate(FRACTION + i, sums[1], row == 0)

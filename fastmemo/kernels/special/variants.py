@@ -23,6 +23,12 @@ def if_given(typing: Any, argument: Any, value: Any) -> Any:
     return operands[chosen](*operands), lambda context, builder, signature, values: values[chosen]
 
 
+@intrinsic
+def frozen(typing: Any, array: Any) -> Any:
+    """The array, typed as read-only, so that a kernel for such input need not be compiled again."""
+    return array.copy(readonly=True)(array), lambda context, builder, signature, values: values[0]
+
+
 def per_lane(values: Any, offset: int) -> simd.Vector:
     """The vector at ``offset`` in an array. A vector stands for an array of copies of itself."""
     raise NotImplementedError("per_lane exists only inside kernels")
