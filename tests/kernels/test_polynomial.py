@@ -51,7 +51,7 @@ class Problem(NamedTuple):
     def blanks(self):
         order = self.degree + 1
         system = np.zeros((3, order + 1, order + 1))
-        return np.empty((3, order)), system, np.empty((3 * order + 1, LANES))
+        return np.empty((3, order)), system, np.zeros((3 * order + 1, LANES))
 
     def started(self):
         basis, system, solution = self.blanks()
