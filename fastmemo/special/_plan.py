@@ -29,8 +29,8 @@ _HEAD_START_BYTES = 2**16
 _RUN_BYTES = 2**10
 """The run of memory that a block takes from a longer row, for the prefetcher's sake."""
 
-_PIECE_ROW_BYTES = 2**13
-"""Where slices are cut into pieces anyway, a shorter row is left whole."""
+_UNSHARED_ROW_BYTES = 2**13
+"""Threads that write to parts of a shorter row keep taking cache lines from each other."""
 
 _LINE_BYTES = 64
 
@@ -93,13 +93,14 @@ def make_plan(
     strides: tuple[Shape, ...],
     axes: Shape,
     itemsize: int,
+    writes: bool,
     copies: bool,
     threads: int,
 ) -> Plan:
     """Plan for arrays of one shape and these strides, in the first one's order of memory.
 
-    The inner axes are those that vary faster than any summed one. ``copies`` says that each block
-    needs a copy or a summary, whatever its strides.
+    The inner axes are those that vary faster than any summed one. ``writes`` says that each entry
+    has a result, and ``copies`` that each block needs a copy or a summary, whatever its strides.
     """
     in_memory = sorted(range(len(shape)), key=lambda i: (shape[i] > 1, -abs(strides[0][i])))
     summed = [i for i in in_memory if i in axes]
@@ -117,27 +118,29 @@ def make_plan(
     if is_contiguous:
         shapes = [(size,) for size in sizes]
     in_place = is_contiguous and not copies and not is_narrow(sizes[2], itemsize)
-    groups, pieces = _cut(shapes, itemsize, threads if in_place else None)
+    groups, pieces = _cut(shapes, itemsize, writes, threads if in_place else None)
     kept_order = [kept.index(axis) for axis in sorted(kept)]
     return Plan(order, sizes if is_contiguous else None, groups, pieces, kept_shape, kept_order)
 
 
-def _cut(shapes: list[Shape], itemsize: int, threads: int | None) -> tuple[list[Group], list[Box]]:
+def _cut(
+    shapes: list[Shape], itemsize: int, writes: bool, threads: int | None
+) -> tuple[list[Group], list[Box]]:
     """Return groups of slices, and the pieces that each is cut into along the summed axes.
 
     ``threads`` is None if blocks get copied, and must therefore be small.
     """
     outer, length, inner = map(math.prod, shapes)
     size = outer * length * inner * itemsize
-    keeps_rows = inner * itemsize < 2 * _RUN_BYTES
+    keeps_rows = inner * itemsize < (_UNSHARED_ROW_BYTES if writes else 2 * _RUN_BYTES)
     run = inner if keeps_rows else _RUN_BYTES // itemsize
     block_bytes = 2 * _BLOCK_BYTES if threads else _BLOCK_BYTES
     is_alone = outer == 1 and keeps_rows
     is_whole = length * run * itemsize <= (
         _UNCUT_BYTES if threads and not is_alone else block_bytes
     )
-    if not is_whole and inner * itemsize < _PIECE_ROW_BYTES:
-        run = inner
+    if not is_whole and inner * itemsize < _UNSHARED_ROW_BYTES:
+        run = inner  # Slices are cut into pieces anyway, and whole rows stream best.
     if size < SHARED_BYTES:
         count = 1
     elif is_whole and threads:

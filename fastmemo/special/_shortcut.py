@@ -41,7 +41,7 @@ def find_shortcut(
         return None
     axes, writes = as_axes(axis, len(shape)), bool(steps & WRITES_ENTRIES)
     order = _memory_order(shape, strides, dtype.itemsize)
-    plan = make_plan(shape, (strides,), axes, dtype.itemsize, False, threads)
+    plan = make_plan(shape, (strides,), axes, dtype.itemsize, writes, False, threads)
     if not (order and plan.merged_shape and len(plan.pieces) == 1):
         return None
     _, length, inner = plan.merged_shape

@@ -46,7 +46,9 @@ class Slices:
         given = {name: array for name, array in arrays.items() if array is not None}
         strides = tuple(array.strides for array in given.values())
         copies = weights is not None or x.dtype != dtype
-        plan = make_plan(x.shape, strides, axes, dtype.itemsize, copies, get_num_threads())
+        plan = make_plan(
+            x.shape, strides, axes, dtype.itemsize, out is not None, copies, get_num_threads()
+        )
         self._arrays = {name: array.transpose(plan.order) for name, array in given.items()}
         if plan.merged_shape:
             self._arrays = {name: a.reshape(plan.merged_shape) for name, a in self._arrays.items()}

@@ -7,7 +7,7 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array, require_memory
-from fastmemo._threads import get_num_threads, thread_map
+from fastmemo._threads import get_num_threads
 from fastmemo.kernels.special import LOG_SOFTMAX, SOFTMAX
 from fastmemo.special._arguments import (
     Axis,
@@ -18,7 +18,6 @@ from fastmemo.special._arguments import (
     result_type,
     worst_score,
 )
-from fastmemo.special._blocks import SHARED_BYTES
 from fastmemo.special._shortcut import find_shortcut
 from fastmemo.special._slices import Slices
 
@@ -141,10 +140,7 @@ def _exact_in_float(
     x: Array, mask: Array | None, axes: tuple[int, ...], beta: float | None
 ) -> Array:
     """Shift integers that float64 would round, so that the best in each slice is 0."""
-    if x.dtype.kind not in "iu" or x.itemsize < 8:
-        return x
-    each = thread_map if x.nbytes >= SHARED_BYTES else map
-    if max(each(lambda extreme: abs(int(extreme())), (x.min, x.max))) <= 2**53:
+    if x.dtype.kind not in "iu" or x.itemsize < 8 or max(int(x.max()), -int(x.min())) <= 2**53:
         return x
     limits, counts = np.iinfo(x.dtype), True if mask is None else ~mask
     # A gap may overflow int64, but wraps to the right uint64.
