@@ -53,7 +53,7 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for draw in (lattice_over_time, intervention, thermal_study):
         began = time.perf_counter()
-        path = folder / f"{draw.__name__.replace('_', '-')}.png"
+        path = folder / f"{draw.__name__}.png"
         draw().savefig(path)
         print(f"{path} ({time.perf_counter() - began:.1f} s)")
 

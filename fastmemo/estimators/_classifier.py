@@ -20,8 +20,6 @@ from fastmemo._arrays import Array, as_choice, as_flag, as_real, as_weights
 from fastmemo._arrays.labels import as_labels, as_pos_label, describe_classes
 from fastmemo.metrics import best_threshold
 
-__all__ = ["PCCThresholdClassifier"]
-
 _RESPONSE_METHODS = ("predict_proba", "decision_function")
 _LOG_ODDS_LIMIT = 750.0  # beyond those of any float64 between 0 and 1
 

@@ -10,8 +10,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fastmemo import polynomial
 from fastmemo._arrays import Array, as_choice, as_coordinates, as_floats, as_vector
 
-__all__ = ["PolynomialRegressor"]
-
 
 class PolynomialRegressor(RegressorMixin, BaseEstimator):
     """A least-squares polynomial in a single feature, which may hold dates.

@@ -1,6 +1,20 @@
 """One function per picture. Each takes ``ax=`` and returns the Axes."""
 
-from fastmemo.plot._icg import *  # noqa: F403
-from fastmemo.plot._metrics import *  # noqa: F403
-from fastmemo.plot._polynomial import *  # noqa: F403
-from fastmemo.plot._timeseries import *  # noqa: F403
+from fastmemo.plot._icg import causal_effect, density, entropy_production, lattice, width
+from fastmemo.plot._metrics import threshold_sweep
+from fastmemo.plot._polynomial import degree_errors, learning_curve, polynomial_fit
+from fastmemo.plot._timeseries import rcv_learning_curve, reconstruction
+
+__all__ = [
+    "causal_effect",
+    "degree_errors",
+    "density",
+    "entropy_production",
+    "lattice",
+    "learning_curve",
+    "polynomial_fit",
+    "rcv_learning_curve",
+    "reconstruction",
+    "threshold_sweep",
+    "width",
+]

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
     from fastmemo.icg import CausalEffect, EntropyProduction, Run
 
-__all__ = ["causal_effect", "density", "entropy_production", "lattice", "width"]
 
 _MOST_CELLS = 1200  # along each side of a picture of the lattice
 

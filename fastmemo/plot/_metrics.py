@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from fastmemo._arrays import Array
     from fastmemo.metrics import ConfusionSweep
 
-__all__ = ["threshold_sweep"]
 
 _LARGEST_DRAWN = 1e300  # matplotlib's axis limits overflow near the largest float
 

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
     from fastmemo.polynomial import CrossValidation, DegreeSelection, Fit, LearningCurve
 
-__all__ = ["degree_errors", "learning_curve", "polynomial_fit"]
 
 _CURVE_POINTS = 400
 

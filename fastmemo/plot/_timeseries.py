@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
     from fastmemo.timeseries import RCVLearningCurve, RCVResult
 
-__all__ = ["rcv_learning_curve", "reconstruction"]
-
 
 def reconstruction(
     result: RCVResult, *, origin: int = 0, fold: int = 0, column: int = 0, ax: Axes | None = None

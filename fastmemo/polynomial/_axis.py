@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmemo._arrays import Array, as_coordinates, as_numeric
+from fastmemo._arrays import Array, as_coordinates
 
 _EXACT_INTEGERS = 2**53
 
@@ -18,7 +18,7 @@ class Axis(NamedTuple):
 
     def locate(self, value: Any) -> Array:
         """Return the kernels' x for the user's. Numbers may stand for dates, as counts."""
-        return self._locate(_as_array(value))
+        return self._locate(as_coordinates(value, "x", masked_as_nan=True))
 
     def _locate(self, x: Array) -> Array:
         if x.dtype.kind in "bf":
@@ -58,7 +58,7 @@ _PLAIN = Axis()
 
 def as_axis(value: Any) -> tuple[Axis, Array]:
     """Return the axis that suits ``value``, and the positions along it. Missing ones are NaN."""
-    x = _as_array(value)
+    x = as_coordinates(value, "x", masked_as_nan=True)
     if x.dtype.kind == "f":
         return _PLAIN, x.astype(np.float64, copy=False)
     times = x.dtype if x.dtype.kind in "Mm" else None
@@ -68,12 +68,6 @@ def as_axis(value: Any) -> tuple[Axis, Array]:
         lowest = int(first if times is None else first.astype(np.int64))
     axis = Axis(float(lowest) if abs(lowest) > _EXACT_INTEGERS // 2 else 0.0, times)
     return axis, axis._locate(x)
-
-
-def _as_array(value: Any) -> Array:
-    dtype = getattr(value, "dtype", None)
-    is_numeric = isinstance(dtype, np.dtype) and dtype.kind in "fiu"  # Looking for dates is slow.
-    return (as_numeric if is_numeric else as_coordinates)(value, "x", masked_as_nan=True)
 
 
 def _counts(times: Array, unit: np.dtype[Any]) -> tuple[Array, Fraction]:
