@@ -168,3 +168,12 @@ def test_no_temporary_is_as_large_as_the_input(name, dtype, axis, set_threads):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak - result.nbytes < 7 * 2**20 < x.nbytes / 3
+
+
+@pytest.mark.parametrize("dtype", "fd")
+@pytest.mark.parametrize("order", "CF")
+def test_an_infinite_peak_leaves_the_bits_of_its_neighbours(dtype, order):
+    x = np.asarray(normal((45, 1100)), dtype, order)
+    expected = softmax(x, 0)
+    x[7, ::37], expected[:, ::37] = np.inf, np.eye(45)[:, [7]]
+    assert_array_equal(softmax(x, 0), expected)

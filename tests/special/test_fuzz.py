@@ -49,7 +49,8 @@ def test_weights_match_scipy(a, keepdims, data):
     arguments = a, data.draw(axes(a)), b, keepdims, True
     with np.errstate(all="ignore"):
         # SciPy lets a NaN of weight 0 through when nothing else is left.
-        expected = scipy.special.logsumexp(np.where(b == 0, 0, a), *arguments[1:])
+        logs, signs = scipy.special.logsumexp(np.where(b == 0, 0, a), *arguments[1:])
+    expected = logs, np.where(logs == -np.inf, 0.0, signs)  # Older releases give a zero sum sign 1.
     np.testing.assert_allclose(special.logsumexp(*arguments), expected, atol=1e-9, strict=True)
 
 
