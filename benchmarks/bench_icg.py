@@ -287,7 +287,9 @@ TABLES = [
             for dynamics in ("metropolis", "glauber")
         ],
         {LOOP: 10},
-        "One thread, beta = 1. The loop looks its acceptance chances up in a table.",
+        "One thread, beta = 1. The loop looks its acceptance chances up in a table. It is fastest on "
+        "the crowded lattice, where most moves are blocked and it can skip the energy. fastmemo's "
+        "branch-free move costs the same thirty or so instructions on any lattice.",
     ),
     Table(
         "The game recorded at every step",

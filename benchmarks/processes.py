@@ -1,6 +1,7 @@
 """What only a new process shows: start-up, compilation, and how soon Ctrl-C acts."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import all_cases, timed
+from benchmarks.harness import Case, all_cases, timed
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -77,15 +78,20 @@ except KeyboardInterrupt:
 def first_call_seconds(identifier: str) -> tuple[float, float]:
     """Return what a case's first call takes beyond a later one: with a cold cache, then a warm."""
     command = [sys.executable, "-m", "benchmarks.processes", identifier]
+    # Making the inputs may call fastmemo, so that is done here and not in the timed process.
+    inputs = pickle.dumps(_case(identifier).inputs(False))
     with tempfile.TemporaryDirectory() as cache:
         environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
-        run = partial(subprocess.check_output, command, cwd=ROOT, env=environment)
+        run = partial(subprocess.check_output, command, input=inputs, cwd=ROOT, env=environment)
         return float(run()), float(run())
 
 
-def _print_first_call_cost(wanted: str) -> None:
-    case = next(case for identifier, _, _, case in all_cases() if identifier == wanted)
-    call = case.fastmemo.prepare(*case.inputs(False))
+def _case(wanted: str) -> Case:
+    return next(case for identifier, _, _, case in all_cases() if identifier == wanted)
+
+
+def _print_first_call_cost(identifier: str) -> None:
+    call = _case(identifier).fastmemo.prepare(*pickle.load(sys.stdin.buffer))
     print(max(timed(call)[0] - timed(call)[0], 0))
 
 

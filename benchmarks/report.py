@@ -60,7 +60,8 @@ From n = 1e6 to 1e7. Time grows faster than the work where the data outgrow the 
 
 ## Ctrl-C
 
-The time from SIGINT to `KeyboardInterrupt`, on 1e7 values, or in an endless run that must save.
+The longest of three waits from SIGINT to `KeyboardInterrupt`, on 1e7 values, or in an endless run
+that must save.
 
 {stop}
 """

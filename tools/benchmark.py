@@ -64,11 +64,14 @@ def other_measurements(quick: bool) -> dict[str, Any]:
     results = {"start_up": processes.start_up_seconds(1 if quick else 5)}
     if quick:
         return results | {"first_call": {}, "growth": [], "stop": {}}
-    one_for_each_function = {case.function: name for name, _, _, case in all_cases() if case.quick}
+    quick_cases = [name for name, _, _, case in all_cases() if case.quick]
     return results | {
-        "first_call": {n: processes.first_call_seconds(n) for n in one_for_each_function.values()},
+        "first_call": {n: processes.first_call_seconds(n) for n in quick_cases},
         "growth": growth.growth(10**6),
-        "stop": {name: processes.stop_seconds(name, after=4) for name in processes.LONG_CALLS},
+        "stop": {
+            name: max(processes.stop_seconds(name, after) for after in (0.7, 1.6, 3.1))
+            for name in processes.LONG_CALLS
+        },
     }
 
 
