@@ -287,8 +287,8 @@ TABLES = [
             for dynamics in ("metropolis", "glauber")
         ],
         {LOOP: 10},
-        "One thread, beta = 1. The loop looks its acceptance chances up in a table. It is fastest on "
-        "the crowded lattice, where most moves are blocked and it can skip the energy. fastmemo's "
+        "One thread, beta = 1. The loop looks its acceptance chances up in a table. It is fastest "
+        "on the crowded lattice, where most moves are blocked and it skips the energy. fastmemo's "
         "branch-free move costs the same thirty or so instructions on any lattice.",
     ),
     Table(

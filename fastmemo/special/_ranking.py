@@ -106,8 +106,9 @@ def rank_scores(
     def rank(span: slice) -> None:
         block = read_only(rows[span])
         every_log_prob = log_softmax(block, 1, beta=beta)
-        # A NaN spoils its whole row, so only a spoilt row needs searching.
-        if math.isnan(every_log_prob[:, 0].min()) and np.isnan(block).any():
+        # A NaN spoils its whole row. argmin finds such a row, with less overhead than min.
+        firsts = every_log_prob[:, 0]
+        if math.isnan(firsts[firsts.argmin()]) and np.isnan(block).any():
             position = ", ".join(map(str, np.argwhere(np.isnan(values))[0]))
             raise ValueError(f"scores must not hold NaN, but scores[{position}] is NaN or missing")
         if top:
