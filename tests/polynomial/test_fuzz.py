@@ -1,9 +1,10 @@
 """Any arguments give a right result or a clear error."""
 
 import warnings
+from fractions import Fraction
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays, scalar_dtypes
 
@@ -50,6 +51,7 @@ def outcome(function, options):
 
 @settings(max_examples=300)
 @given(VALUES, VALUES, WEIGHTS, DEGREE)
+@example(np.array([2, 1, 0, 0.5, 1e-105]), np.eye(5)[0], np.array([1, 1e-211, 1, 1, 1]), 3)
 def test_a_fit_of_any_floats_is_right_or_refused(x, y, weights, degree):
     found = outcome(fit, {"x": x, "y": y, "degree": degree, "sample_weight": weights})
     if found is not None:
@@ -60,7 +62,12 @@ def test_a_fit_of_any_floats_is_right_or_refused(x, y, weights, degree):
         finite = np.isfinite(values)
         assert all(abs(expected[~finite]) > 1e308)
         errors = abs(reference.exact(values[finite]) - expected[finite])
-        assert all(errors <= max(abs(y).max(), *abs(expected)) / 10**13 + reference.exact(1e-320))
+        # A very light point is an extrapolation, which magnifies a change of 1e-28 in y.
+        roots = reference.exact(np.sqrt(weights))
+        allowed = max(reference.exact(abs(y).max()), *abs(expected)) * (
+            Fraction(1, 10**13) + roots.max() / roots[finite] / 10**28
+        )
+        assert all(errors <= allowed + reference.exact(1e-320))
 
 
 @given(arguments(**COMMON, degree=DEGREE, nan_policy=st.sampled_from(["raise", "omit"])), JUNK)
