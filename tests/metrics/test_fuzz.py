@@ -59,7 +59,8 @@ def attempt(call):
         warnings.simplefilter("ignore")
         try:
             return call()
-        except (ValueError, TypeError) as error:
+        # The last is scikit-learn's refusal of a huge integer, in input that is passed to it.
+        except (ValueError, TypeError, OverflowError) as error:
             refusal = error
     assert not isinstance(refusal, NumbaError)
     return None
