@@ -36,7 +36,7 @@ def polyfit(
     >>> polyfit([10, 20, 30], [23, 43, 63], 1)
     array([2., 3.])
     """
-    arrays = _unmasked(x, "x"), _unmasked(y, "y"), None if w is None else _unmasked(w, "w")
+    arrays = _as_array(x, "x"), _as_array(y, "y"), None if w is None else _as_array(w, "w")
     try:
         result = _polyfit(x, arrays[1], deg, rcond, full, arrays[2], cov)
     except (TypeError, ValueError, OverflowError):
@@ -63,12 +63,14 @@ def _require_scalable(x: Array, deg: Any, w: Array | None) -> None:
         )
 
 
-def _unmasked(value: Any, name: str) -> Array:
+def _as_array(value: Any, name: str) -> Array:
     array, mask = split_mask(value, name)
     if mask is not None:
         raise ValueError(
             f"{name} has masked entries; use fastmemo.polynomial.fit with nan_policy='omit'"
         )
+    if array.ndim == 0:
+        raise TypeError(f"{name} must be an array, not a single value")
     return array
 
 

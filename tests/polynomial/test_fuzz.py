@@ -4,6 +4,7 @@ import warnings
 from fractions import Fraction
 
 import numpy as np
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays, scalar_dtypes
@@ -94,6 +95,11 @@ def test_polyfit(options):
         found = outcome(polyfit, options)
     if found is not None:
         assert len(found[0] if type(found) is tuple else found) == int(options["deg"]) + 1
+
+
+def test_polyfit_refuses_a_single_number_of_any_size():
+    with pytest.raises(TypeError, match="x must be an array"):
+        polyfit(10**30, [1.0], 0)
 
 
 @given(arguments(**VALIDATION))

@@ -37,7 +37,9 @@ def test_views_match_scipy(name, x, beta, data):
     with np.errstate(all="ignore"):
         expected = getattr(scipy.special, name)(beta * x, axis)
     found = getattr(special, name)(x, axis, beta=beta)
-    np.testing.assert_allclose(found, expected, rtol=1e-13, atol=1e-15 * (name != "softmax"))
+    # Where one entry dominates, SciPy may lose half an ulp of 1 to each of the others.
+    atol = (1e-15 + x.size * 2e-16) * (name != "softmax")
+    np.testing.assert_allclose(found, expected, rtol=1e-13, atol=atol)
     assert np.shape(found) == np.shape(expected)
 
 
