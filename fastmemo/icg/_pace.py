@@ -25,8 +25,10 @@ class Pace:
     """Keeps batches short enough for Ctrl-C, and long enough to be worth sending."""
 
     def __init__(self, run: Run, *, remote: bool, longest_round: float) -> None:
-        self._run, self._remote = run, remote
-        game = run.game
+        # The run itself is not kept, since that would keep its records in memory too.
+        game = self._game = run.game
+        self._observe, self._replicas = run.observe, run.replicas
+        self._total_steps, self._remote = run.total_steps, remote
         self._copy_seconds = game.particles * _COPY_SECONDS_PER_PARTICLE
         self._batch_seconds = max(0.5 if remote else 0.1, 20 * self._copy_seconds)
         self._longest_round = max(longest_round, _SHORTEST_ROUND_SECONDS)
@@ -35,16 +37,15 @@ class Pace:
 
     def next_stop(self, now: int, pending_times: Array) -> int:
         """Return the step at which the next round ends."""
-        run = self._run
-        share = min(self.workers / run.replicas, 1)  # of a round, for each replica
+        share = min(self.workers / self._replicas, 1)  # of a round, for each replica
         # Stopping a replica costs a copy and a block. Rounds grow to make that cost small, and
         # give up some of that to let a checkpoint fall due.
         stop_seconds = self._copy_seconds + _BLOCK_SECONDS
         seconds = max((4 if self._remote else 1) * share, 20 * stop_seconds)
         seconds = min(seconds, max(self._longest_round * share, 4 * stop_seconds))
         steps = int(min(seconds, self._batch_seconds) / self._step_seconds)
-        fewest = math.ceil(max(BLOCK_MOVES, run.game.particles / 8) / run.game.moves)
-        stop = min(now + max(steps, fewest), run.total_steps)
+        fewest = math.ceil(max(BLOCK_MOVES, self._game.particles / 8) / self._game.moves)
+        stop = min(now + max(steps, fewest), self._total_steps)
         most_records = _BATCH_BYTES // self._record_bytes(replicas=1, times=1)
         if most_records < len(pending_times):
             return min(stop, int(pending_times[most_records]))
@@ -52,27 +53,26 @@ class Pace:
 
     def split(self, steps: int, records: int) -> list[slice]:
         """Return the replicas of each batch in a round."""
-        run = self._run
-        reads_sites = not {"lattice", "density"}.isdisjoint(run.observe)
+        reads_sites = not {"lattice", "density"}.isdisjoint(self._observe)
         copies = 1 + records * reads_sites
-        seconds = run.replicas * (
+        seconds = self._replicas * (
             steps * self._step_seconds + copies * self._copy_seconds + _BLOCK_SECONDS
         )
-        size = self._record_bytes(run.replicas, records)
-        size += layout_bytes(state_layout(run.replicas, run.game.particles))
+        size = self._record_bytes(self._replicas, records)
+        size += layout_bytes(state_layout(self._replicas, self._game.particles))
         to_balance = min(_BATCHES_PER_WORKER * self.workers, seconds / _SHORTEST_BATCH_SECONDS)
         count = max(seconds / self._batch_seconds, size / _BATCH_BYTES, to_balance, 1)
         if count > 1:
             count = self.workers * math.ceil(count / self.workers)
-        return spans(run.replicas, math.ceil(run.replicas / count))
+        return spans(self._replicas, math.ceil(self._replicas / count))
 
     def learn(self, steps: int, busy_seconds: float, wall_seconds: float) -> None:
         """Take note of how long a round's batches took in all, and how long the round did."""
         if steps:
-            measured = busy_seconds / (self._run.replicas * steps)
+            measured = busy_seconds / (self._replicas * steps)
             self._step_seconds = max(measured, self._step_seconds / _FASTEST_GROWTH)
         if self._remote:  # An Executor does not say how many workers it has.
             self.workers = max(math.ceil(busy_seconds / wall_seconds), 1)
 
     def _record_bytes(self, replicas: int, times: int) -> int:
-        return layout_bytes(record_layout(self._run.observe, replicas, times, self._run.game.sites))
+        return layout_bytes(record_layout(self._observe, replicas, times, self._game.sites))

@@ -2,6 +2,7 @@ import dataclasses
 import json
 import os
 import signal
+import weakref
 import zipfile
 from pathlib import Path
 
@@ -98,6 +99,25 @@ def test_an_extended_run_keeps_its_stride_and_its_records(path):
 
 def test_a_large_short_ensemble_reaches_checkpoints_on_the_way(path, monkeypatch):
     assert interrupted(path, monkeypatch, GAME, 8000, replicas=10_000, observe=()).steps < 4000
+
+
+def test_a_continued_run_frees_the_records_that_it_loaded(path, monkeypatch):
+    icg.simulate(GAME, 100, checkpoint=path)
+    loaded, held_at_each_save = [], []
+
+    def load(path):
+        run = icg.load(path)
+        loaded.append(weakref.ref(run._records.width))
+        return run
+
+    def write(run, path):
+        held_at_each_save.append(loaded[0]() is not None)
+
+    monkeypatch.setattr(_checkpoints, "load", load)
+    monkeypatch.setattr(_checkpoints, "write", write)
+    monkeypatch.setattr(_checkpoints, "_WORK_PER_SAVE", 0)
+    icg.resume(path, 200, checkpoint_every=0)
+    assert held_at_each_save == [True, False]
 
 
 def test_a_finished_file_is_not_written_again(path):
