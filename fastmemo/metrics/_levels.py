@@ -7,18 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmemo._arrays import Array, read_only
+from fastmemo._arrays import Array
 from fastmemo._threads import get_num_threads, spans, thread_map
 from fastmemo.kernels.metrics.curves import areas_beside_curve
 from fastmemo.kernels.metrics.merge import count_ordered_pairs, merge_levels, split_by_class
-from fastmemo.kernels.metrics.weighted import (
-    accumulate_levels,
-    gather_ranked,
-    pack_keys,
-    settle_order,
-)
+from fastmemo.kernels.metrics.weighted import accumulate_levels
 from fastmemo.metrics._samples import Samples
 from fastmemo.metrics._sorting import sort_in_place
+from fastmemo.metrics._weighted import rank_weighted
 
 SPAN = 2**18
 """The samples in one task of a light pass."""
@@ -101,7 +97,7 @@ def _fill_levels(samples: Samples, room: Array) -> Levels:
     scores, fp, tp = levels.scores[1:], levels.fp[1:], levels.tp[1:]
     if samples.weights is None:
         return levels.first(1 + _merge(*_sort_by_class(samples), scores, fp, tp))
-    _rank_weighted(samples, scores, tp)
+    rank_weighted(samples, scores, tp)
     return levels.first(1 + accumulate_levels(scores, tp, fp))
 
 
@@ -173,34 +169,3 @@ def _merge(negatives: Array, positives: Array, *out: Array) -> int:
                 array[count : count + span.stop - span.start] = array[span]
         count += span.stop - span.start
     return int(count)
-
-
-def _rank_weighted(samples: Samples, ranked: Array, signed: Array) -> None:
-    """Write the scores in stable descending order, and their weights, negated for negatives."""
-    _rank_by_keys(samples, ranked, signed, trailing=False)
-    if not settle_order(ranked, signed):
-        # Many scores differ only in the bits that the keys lose. Sort by those bits first.
-        _rank_by_keys(samples, ranked, signed, trailing=True)
-        weights = read_only(np.abs(signed))
-        reordered = Samples(read_only(signed > 0), read_only(ranked.copy()), weights, samples.dtype)
-        _rank_by_keys(reordered, ranked, signed, trailing=False)
-
-
-def _rank_by_keys(samples: Samples, ranked: Array, signed: Array, *, trailing: bool) -> None:
-    positive, scores, weights, _ = samples
-    assert weights is not None
-    extremes, is_float = np.array([scores.min(), scores.max()]), scores.dtype.kind == "f"
-    tag_bits = len(scores).bit_length() + 1
-    keys = np.empty(len(scores), np.uint64)
-
-    def pack(span: slice) -> None:
-        layout = (extremes, is_float, span.start, tag_bits, trailing)
-        pack_keys(positive[span], scores[span], *layout, keys[span])
-
-    def gather(span: slice) -> None:
-        gather_ranked(keys[span], tag_bits, scores, weights, ranked[span], signed[span])
-
-    parts = spans(len(scores), SPAN)
-    thread_map(pack, parts)
-    sort_in_place(keys)
-    thread_map(gather, parts)
