@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import os
 import pkgutil
 import time
 import tracemalloc
@@ -14,6 +15,9 @@ from typing import Any
 import numpy as np
 
 FASTEST = "fastest peer"
+SEED = int(os.environ.get("FASTMEMO_BENCHMARK_SEED", 1))
+"""Draws the random cases. ``tools/benchmark.py --seed`` sets it."""
+
 Call = Callable[[], Any]
 
 

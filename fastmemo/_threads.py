@@ -6,7 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Executor, Future, wait
-from functools import partial
+from functools import cache, partial
 from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any, TypeVar
@@ -14,13 +14,20 @@ from typing import Any, TypeVar
 import numba
 
 from fastmemo._arrays import as_count
+from fastmemo._jit import holding_off_forks
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 MAX_THREADS = 1024
 
-_thread_count: int = min(numba.config.NUMBA_NUM_THREADS, MAX_THREADS)
+# Like OpenMP, read the environment once: starting a Dask cluster changes it for its workers' sake.
+_OPENMP_LIMIT = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+_chosen_count: int | None = None
+if "NUMBA_NUM_THREADS" in os.environ or (
+    numba.config.NUMBA_NUM_THREADS != numba.config.NUMBA_DEFAULT_NUM_THREADS
+):
+    _chosen_count = min(numba.config.NUMBA_NUM_THREADS, MAX_THREADS)
 
 
 class _Pool(Executor):
@@ -53,7 +60,7 @@ class _Pool(Executor):
                 except BaseException as error:
                     future.set_exception(error)
 
-        self.start(job, _thread_count)
+        self.start(job, get_num_threads())
         return future
 
     def _serve(self) -> None:
@@ -67,14 +74,56 @@ if sys.platform != "win32":
 
 
 def get_num_threads() -> int:
-    """Return the most threads that one call uses: ``NUMBA_NUM_THREADS``, until it is set."""
-    return _thread_count
+    """Return the most threads that one call uses.
+
+    Returns
+    -------
+    int
+        What `set_num_threads` or ``NUMBA_NUM_THREADS`` says. Otherwise 1 inside a Dask worker's
+        task, and elsewhere the cores that this process may use, up to ``OMP_NUM_THREADS``.
+
+    Examples
+    --------
+    >>> get_num_threads() >= 1
+    True
+    """
+    return _chosen_count or (1 if _in_dask_task() else _allowed_count())
+
+
+def _in_dask_task() -> bool:
+    if (get_worker := getattr(sys.modules.get("distributed"), "get_worker", None)) is None:
+        return False
+    try:
+        get_worker()
+    except ValueError:
+        return False
+    return True
+
+
+@cache
+def _allowed_count() -> int:
+    limit = int(_OPENMP_LIMIT) if _OPENMP_LIMIT.isdecimal() else 0
+    if limit == 1:
+        return 1
+    with holding_off_forks:
+        from joblib import cpu_count  # It knows a container's quota, and is slow to import.
+    return min(cpu_count(), limit or MAX_THREADS)
 
 
 def set_num_threads(count: int) -> None:
-    """Set the most threads that one call uses. Results are the same bits at any count."""
-    global _thread_count
-    _thread_count = as_count(count, "count", minimum=1, maximum=MAX_THREADS)
+    """Set the most threads that one call uses. Results are the same bits at any count.
+
+    Parameters
+    ----------
+    count
+        From 1 to 1,024. It holds for the whole process, whatever the host's limits.
+
+    Examples
+    --------
+    >>> set_num_threads(get_num_threads())
+    """
+    global _chosen_count
+    _chosen_count = as_count(count, "count", minimum=1, maximum=MAX_THREADS)
 
 
 def spans(length: int, size: int) -> list[slice]:
@@ -83,13 +132,15 @@ def spans(length: int, size: int) -> list[slice]:
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 
-def thread_map(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-    """Return ``[function(task) for task in tasks]``, computed on several threads.
+def thread_map(
+    function: Callable[[Task], Result], tasks: Sequence[Task], *, large: bool = True
+) -> list[Result]:
+    """Return ``[function(task) for task in tasks]``, on several threads if the job is ``large``.
 
     The calling thread works too, so a single task never meets the pool and calls may nest.
     Ctrl-C or an error takes effect once the tasks in hand are done: keep each one short.
     """
-    helper_count = min(_thread_count, len(tasks)) - 1
+    helper_count = min(get_num_threads(), len(tasks)) - 1 if large and len(tasks) > 1 else 0
     if helper_count < 1:
         return [function(task) for task in tasks]
 
@@ -151,7 +202,7 @@ def executor_map(
     tasks that have not begun, and does not wait for the rest.
     """
     if executor is None:
-        executor, ahead = _pool, _thread_count
+        executor, ahead = _pool, get_num_threads()
     futures: deque[Future[Result]] = deque()
 
     def oldest_result() -> Result:

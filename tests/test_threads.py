@@ -1,9 +1,11 @@
+import os
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -83,3 +85,39 @@ def test_without_an_executor_results_and_errors_come_in_order():
     assert [next(results), next(results)] == [2, 3]
     with pytest.raises(ZeroDivisionError):
         next(results)
+
+
+def default_count(script="print(fastmemo.get_num_threads())", **variables):
+    others = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
+    command = [sys.executable, "-c", f"import fastmemo\n{script}"]
+    return int(subprocess.check_output(command, env=others | variables))
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ({"OMP_NUM_THREADS": "1"}, 1),
+        ({"OMP_NUM_THREADS": "1,4"}, 1),
+        ({"OMP_NUM_THREADS": "many"}, joblib.cpu_count()),
+        ({"LOKY_MAX_CPU_COUNT": "1"}, 1),  # joblib takes the least of this and the CPU quota.
+        ({"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "3"}, 3),
+    ],
+)
+def test_the_default_count_is_what_the_host_allows(variables, expected):
+    assert default_count(**variables) == expected
+
+
+@pytest.mark.parametrize(("first", "expected"), [("", 1), ("fastmemo.set_num_threads(3)", 3)])
+def test_a_dask_task_takes_one_thread_unless_told_otherwise(first, expected):
+    script = (
+        f"import distributed; {first}\n"
+        "with distributed.Client(processes=False, dashboard_address=None) as c:\n"
+        "    print(c.submit(fastmemo.get_num_threads).result())"
+    )
+    assert default_count(script) == expected
+
+
+def test_a_job_that_is_not_large_stays_on_its_thread(set_threads):
+    set_threads(2)
+    threads = thread_map(lambda _: time.sleep(0.01) or threading.get_ident(), range(9), large=False)
+    assert set(threads) == {threading.get_ident()}

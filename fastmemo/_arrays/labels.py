@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmemo._arrays.numeric import Array, as_vector, read_only, split_mask
+from fastmemo._arrays.containers import Array, is_missing, split_mask
+from fastmemo._arrays.numeric import as_vector, read_only
 
 NARROW_RANGE = 256
 """Up to this many classes, it is cheaper to keep unused ones than to look for them."""
@@ -106,7 +107,7 @@ def _from_array(value: Any, name: str) -> Labels:
         return _from_floats(array, name)
     if array.dtype.kind in "cV":
         raise TypeError(f"{name} must hold class labels, not {array.dtype}")
-    return (array.dtype.kind in "SU" and _from_few_texts(array)) or _from_objects(array, name)
+    return (array.dtype.kind in "SU" and _from_few_texts(array)) or _by_hashing(array, name)
 
 
 def _from_floats(array: Array, name: str) -> Labels:
@@ -138,7 +139,7 @@ def _from_few_texts(array: Array) -> Labels | None:
     return Labels(read_only(codes), names)
 
 
-def _from_objects(array: Array, name: str) -> Labels:
+def _by_hashing(array: Array, name: str) -> Labels:
     items = array.tolist()
     try:
         code_of = {item: code for code, item in enumerate(dict.fromkeys(items))}
@@ -153,7 +154,7 @@ def _named(codes: Array, names: list[Any], name: str) -> Labels:
     for code, label in enumerate(names):
         if isinstance(label, (str, int)):
             continue
-        missing = type(label).__name__ in ("NoneType", "NAType") or label != label
+        missing = is_missing(label)
         continuous = isinstance(label, (float, np.floating)) and not float(label).is_integer()
         if (missing or continuous) and (used := codes == code).any():
             if missing:

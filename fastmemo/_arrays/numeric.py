@@ -1,38 +1,11 @@
 """Arrays of real numbers, from whatever holds them."""
 
-import numbers
-import sys
 from collections.abc import Sized
-from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-
-
-def split_mask(value: Any, name: str) -> tuple[Array, Array | None]:
-    """Return ``value`` as a plain array of any dtype, and its mask if it hides any entry."""
-    if type(value) is np.ndarray:
-        return value, None
-    if hasattr(value, "tocsr"):
-        raise TypeError(f"{name} must be dense, not a sparse matrix")
-    try:
-        # No masked array exists until numpy.ma, which is slow to import, has been imported.
-        if "numpy.ma" in sys.modules and _holds_mask(value):
-            masked = np.ma.asarray(value)
-            mask = np.asarray(masked.mask)
-            return np.asarray(masked.data), mask if mask.any() else None
-        return np.asarray(value), None
-    except ValueError as error:
-        raise ValueError(f"{name} must be a rectangular array: {error}") from None
-
-
-def _holds_mask(value: Any) -> bool:
-    if isinstance(value, (list, tuple)):
-        return any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, value)))
-    return isinstance(value, np.ma.MaskedArray)
+from fastmemo._arrays.containers import Array, from_objects, split_mask
 
 
 def as_numeric(value: Any, name: str, *, masked_as_nan: bool = False) -> Array:
@@ -42,38 +15,20 @@ def as_numeric(value: Any, name: str, *, masked_as_nan: bool = False) -> Array:
     entries (None, ``pandas.NA``, nulls) become NaN. Masked ones are refused, unless
     ``masked_as_nan``.
     """
-    array, mask = split_mask(value, name)
-    if array.dtype.kind == "O":
-        array = _from_objects(array, name)
-    if array.dtype.kind not in "biuf":
-        found = "text" if array.dtype.kind in "SUT" else array.dtype
-        raise TypeError(f"{name} must hold real numbers, not {found}")
-    if array.dtype.char in "eg":  # Numba has neither half nor extended precision.
-        array = array.astype(np.float32 if array.dtype.char == "e" else np.float64)
-    elif not (array.dtype.isnative and array.flags.aligned):
-        array = array.astype(array.dtype.newbyteorder("="))
-    if mask is None:
-        return array
-    if not masked_as_nan:
+    array, missing = split_mask(value, name)
+    if missing is not None and not masked_as_nan:
         raise ValueError(f"{name} has masked entries; drop or fill them first")
-    return np.where(mask, np.nan, array)
-
-
-def _from_objects(array: Array, name: str) -> Array:
-    """Convert Python objects, letting NumPy pick the dtype so that integers stay exact."""
-    items = array.ravel().tolist()
-    kinds = set(map(type, items))
-    missing = {kind for kind in kinds if kind.__name__ in ("NoneType", "NAType")}
-    for kind in kinds - missing:
-        if not issubclass(kind, (numbers.Real, Decimal, np.bool_)):
-            raise TypeError(f"{name} must hold real numbers, not {kind.__name__}")
-    if missing:
-        items = [np.nan if type(item) in missing else item for item in items]
-    converted = np.array(items).reshape(array.shape)
-    try:
-        return converted.astype(np.float64) if converted.dtype.kind == "O" else converted
-    except OverflowError:
-        raise ValueError(f"{name} holds a number too large for float64") from None
+    if array.dtype.kind == "O":
+        array, missing = from_objects(array, missing, name)
+    dtype = array.dtype
+    if dtype.char not in "?bBhHiIlLqQfd":  # Numba has no floats of other sizes, such as bfloat16.
+        if dtype.char != "g" and not np.can_cast(dtype, np.float32):
+            found = "text" if dtype.kind in "SUT" else dtype
+            raise TypeError(f"{name} must hold real numbers, not {found}")
+        array = array.astype(np.float64 if dtype.char == "g" else np.float32)
+    elif not (dtype.isnative and array.flags.aligned):
+        array = array.astype(dtype.newbyteorder("="))
+    return array if missing is None else np.where(missing, np.nan, array)
 
 
 def read_only(array: Array) -> Array:

@@ -5,28 +5,56 @@ from typing import Any
 
 import numpy as np
 
-from fastmemo._arrays.numeric import Array, as_numeric, as_vector, read_only, split_mask
+from fastmemo._arrays.containers import Array, exact_items, split_mask
+from fastmemo._arrays.numeric import as_numeric, as_vector, read_only
+
+
+def as_ordered(value: Any, name: str) -> Array:
+    """Return `as_numeric` of values whose order matters. Ordered categories give their ranks."""
+    if type(value) is np.ndarray and value.dtype.char not in "Og":
+        return as_numeric(value, name)
+    value = _ranks_of_categories(value)
+    numbers = as_numeric(value, name)
+    dtype = getattr(value, "dtype", None)
+    if numbers.dtype.kind == "f" and getattr(dtype, "char", "O") in "Og" and numbers.size:
+        holds_objects = getattr(dtype, "kind", "") == "O" or isinstance(value, np.ndarray)
+        if (holds_objects or np.abs(numbers).max() >= 2**53) and not np.isnan(numbers).any():
+            _require_no_new_ties(exact_items(value), numbers, name)
+    return numbers
+
+
+def _ranks_of_categories(value: Any) -> Any:
+    dtype = getattr(value, "dtype", None)
+    if type(dtype).__name__ == "Enum":  # Polars
+        return value.to_physical()
+    if dtype is None or not getattr(dtype, "ordered", False):
+        return value
+    if dtype.categories.dtype.kind in "iuf" and dtype.categories.is_monotonic_increasing:
+        return value
+    ranks = np.asarray(getattr(value, "cat", value).codes)
+    return np.where(ranks < 0, np.nan, ranks) if ranks.min(initial=0) < 0 else ranks
+
+
+def _require_no_new_ties(given: Array, converted: Array, name: str) -> None:
+    if len(set(given.flat)) > len(np.unique(converted)):
+        raise ValueError(
+            f"{name} holds distinct scores that no 64-bit type tells apart; pass their ranks"
+        )
 
 
 def as_scores(value: Any, name: str) -> tuple[Array, np.dtype[Any]]:
     """Return a vector without NaN, of at least 32 bits an entry, and the dtype it came in."""
-    given, mask = split_mask(value, name)
-    if given.ndim == 2 and given.shape[1] == 2:
+    scores = as_ordered(value, name)
+    if scores.ndim == 2 and scores.shape[1] == 2:
         raise ValueError(
-            f"{name} must be one-dimensional, but has shape {given.shape}; "
+            f"{name} must be one-dimensional, but has shape {scores.shape}; "
             "pass the positive class's column, such as predict_proba(X)[:, 1]"
         )
-    scores = as_vector(as_numeric(given if mask is None else value, name), name)
-    if scores.dtype.kind == "f" and len(scores):
+    scores, dtype = as_vector(scores, name), scores.dtype
+    if dtype.kind == "f" and len(scores):
         _require_no_nan(scores, name)
-        is_large_list = isinstance(value, (list, tuple)) and np.abs(scores).max() >= 2**53
-        if is_large_list and not {float}.issuperset(map(type, value)):
-            given = np.array(value, object)  # It may hold integers that NumPy has rounded.
-        if given.dtype.char in "Og" and len(set(given.flat)) > len(np.unique(scores)):
-            raise ValueError(
-                f"{name} holds distinct scores that no 64-bit type tells apart; pass their ranks"
-            )
-    dtype = np.dtype(np.float16) if given.dtype.char == "e" else scores.dtype
+    if dtype.char == "f" and split_mask(value, name)[0].dtype.char == "e":
+        dtype = np.dtype(np.float16)
     if scores.itemsize < 4:  # NumPy's vectorised sort starts at 32 bits.
         scores = read_only(scores.astype(np.int32))
     return scores, dtype

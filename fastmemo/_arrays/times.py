@@ -1,63 +1,100 @@
-"""Positions along an axis that may be numbers or dates."""
+"""Positions along an axis: numbers, dates or time spans, from whatever holds them."""
 
 import datetime
-from typing import Any
+import zoneinfo
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmemo._arrays.numeric import Array, as_numeric, split_mask
+from fastmemo._arrays.containers import Array, exact_items, from_objects, is_missing, split_mask
+from fastmemo._arrays.numeric import as_numeric
+
+
+class Times(NamedTuple):
+    """Numbers, ``timedelta64``, or ``datetime64``, which is in UTC if there is a ``zone``.
+
+    ``missing`` marks the entries whose ``values`` mean nothing. Floats have NaN there instead.
+    """
+
+    values: Array
+    missing: Array | None = None
+    zone: datetime.tzinfo | None = None
+
+    @property
+    def kind(self) -> str:
+        """What these are, in words for a message."""
+        if self.values.dtype.kind == "M":
+            return "dates" if self.zone is None else "dates with a time zone"
+        return "time spans" if self.values.dtype.kind == "m" else "numbers"
+
+    def present(self) -> Array:
+        """Return the values that are not marked as missing."""
+        return self.values if self.missing is None else self.values[~self.missing]
+
+
+def as_times(value: Any, name: str) -> Times:
+    """Read one time, or an array of them. A period stands for its start."""
+    if type(value) is np.ndarray and value.dtype.kind not in "OMm":
+        return Times(as_numeric(value, name))
+    value, zone = _without_zone(value)
+    array, missing = split_mask(value, name)
+    # Lists and columns make floats of their integers when one is missing.
+    if array.dtype == float and not isinstance(value, np.ndarray) and _may_be_rounded(array):
+        array = exact_items(value).reshape(array.shape)
+    if array.dtype.kind == "O":
+        zone = _zone_of(array, name)
+        array, missing = from_objects(array, missing, name)
+
+    if array.dtype.kind in "Mm":
+        array = array.astype(array.dtype.newbyteorder("="), copy=False)
+        if (unset := np.isnat(array)).any():
+            missing = unset if missing is None else unset | missing
+        return Times(array, missing, zone)
+    array = as_numeric(array, name)
+    if array.dtype.kind == "f" and missing is not None:
+        return Times(np.where(missing, np.nan, array))
+    return Times(array, missing)
+
+
+def _may_be_rounded(floats: Array) -> bool:
+    return bool(np.isnan(floats).any() and (np.abs(floats) >= 2**53).any())
+
+
+def _without_zone(value: Any) -> tuple[Any, datetime.tzinfo | None]:
+    """Return a column in a form from which NumPy takes UTC quickly, and the column's zone."""
+    if hasattr(type(value), "columns") and value.shape[1] == 1:
+        (column,) = value.columns
+        value = value[column]
+    dtype: Any = getattr(value, "dtype", None)
+    if hasattr(dtype, "pyarrow_dtype") and dtype.kind in "Mm":
+        value = getattr(value, "array", value).__arrow_array__()
+    if hasattr(type(value), "to_pylist") and str(value.type).startswith(("date", "timestamp")):
+        value = value.to_pandas(date_as_object=False)
+        dtype = value.dtype
+
+    if getattr(dtype, "time_zone", None):  # Polars
+        return value, zoneinfo.ZoneInfo(dtype.time_zone)
+    if hasattr(dtype, "tz"):
+        return getattr(value, "dt", value).tz_convert(None), dtype.tz
+    if hasattr(dtype, "freq"):
+        return getattr(value, "dt", value).to_timestamp(), None
+    return value, None
+
+
+def _zone_of(objects: Array, name: str) -> datetime.tzinfo | None:
+    """Return the zone of Python's dates, which is UTC if they have several."""
+    zones = [getattr(item, "tzinfo", None) for item in objects.flat if not is_missing(item)]
+    if all(zone is None for zone in zones):
+        return None
+    if None in zones:
+        raise TypeError(f"{name} mixes dates that have a time zone with values that have none")
+    return zones[0] if len(set(map(str, zones))) == 1 else datetime.UTC
 
 
 def as_coordinates(value: Any, name: str, *, masked_as_nan: bool = False) -> Array:
-    """Return dates as datetime64, time spans as timedelta64, and the rest as `as_numeric` does.
-
-    Dates with a time zone are given in UTC, and pandas periods by their start. Missing dates
-    become NaT.
-    """
-    if type(value) is np.ndarray and value.dtype.kind not in "OMm":
-        return as_numeric(value, name)
-
-    dates = getattr(value, "dt", value) if hasattr(value, "iloc") else value
-    if getattr(dates, "tz", None) is not None:
-        value = dates.tz_convert(None)
-    elif str(getattr(value, "dtype", "")).startswith("period"):
-        value = dates.to_timestamp()
-
-    array, mask = split_mask(value, name)
-    if array.dtype.kind == "O":
-        array = _from_objects(array, name)
-    if array.dtype.kind not in "Mm":
-        return as_numeric(array if mask is None else value, name, masked_as_nan=masked_as_nan)
-    array = array.astype(array.dtype.newbyteorder("="), copy=False)
-    if mask is None:
-        return array
-    if not masked_as_nan:
+    """Return `as_times` as one array, with NaN or NaT for what is missing."""
+    values, missing, _ = as_times(value, name)
+    if not masked_as_nan and split_mask(_without_zone(value)[0], name)[1] is not None:
         raise ValueError(f"{name} has masked entries; drop or fill them first")
-    return np.where(mask, np.array("NaT", array.dtype), array)
-
-
-def _from_objects(array: Array, name: str) -> Array:
-    """Convert an array of Python dates or time spans, and leave any other as it is."""
-    items = array.ravel().tolist()
-    present = [item for item in items if not _is_missing(item)]
-    for kinds, dtype in ((datetime.date, np.datetime64), (datetime.timedelta, np.timedelta64)):
-        matches = [isinstance(item, (kinds, dtype)) for item in present]
-        if any(matches):
-            if not all(matches):
-                raise TypeError(f"{name} mixes dates or time spans with other values")
-            converted = [dtype("NaT") if _is_missing(x) else dtype(_plain(x)) for x in items]
-            return np.array(converted).reshape(array.shape)
-    return array
-
-
-def _is_missing(item: Any) -> bool:
-    return item is None or type(item).__name__ in ("NaTType", "NAType")
-
-
-def _plain(item: Any) -> Any:
-    """Return a date or span in a form that NumPy takes without loss or warning."""
-    if hasattr(item, "to_numpy"):  # pandas, whose nanoseconds Python's types would drop
-        return item.to_numpy()
-    if getattr(item, "tzinfo", None) is not None:
-        return item.astimezone(datetime.UTC).replace(tzinfo=None)
-    return item
+    blank = np.array("NaT", values.dtype) if values.dtype.kind in "Mm" else np.nan
+    return values if missing is None else np.where(missing, blank, values)

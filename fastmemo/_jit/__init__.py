@@ -1,0 +1,92 @@
+"""The one way that fastmemo compiles code."""
+
+import functools
+import os
+import sys
+import warnings
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar, overload
+
+import numba
+import numba.extending
+from numba.core.compiler_lock import global_compiler_lock
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Each is set outright, since Numba would otherwise take it from the caller.
+_OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
+
+holding_off_forks = global_compiler_lock
+"""A fork waits for this lock, or its child would inherit locks that nobody releases."""
+
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=holding_off_forks.acquire,
+        after_in_parent=holding_off_forks.release,
+        after_in_child=holding_off_forks.release,
+    )
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(
+    *, inline: bool = False, allocates: bool = False, fastmath: Collection[str] = ()
+) -> Callable[[Function], Function]: ...
+def kernel(
+    function: Any = None,
+    /,
+    *,
+    inline: bool = False,
+    allocates: bool = False,
+    fastmath: Collection[str] = (),
+) -> Any:
+    """Compile a function on its first call, release the GIL in it, and cache it on disk.
+
+    Division by zero follows NumPy and raises nothing.
+
+    Parameters
+    ----------
+    inline
+        The function is a piece of other kernels, and is compiled into each of them.
+    allocates
+        The kernel creates arrays. Other kernels are built without Numba's reference counting,
+        whose atomic operations would otherwise stay in their loops.
+    fastmath
+        Single LLVM flags, such as ``{"contract"}``. They never spread to callees.
+    """
+    options = _OPTIONS | {"fastmath": set(fastmath) or False}
+
+    def decorate(function: Any) -> Any:
+        if inline:
+            return numba.extending.register_jitable(forceinline=True, **options)(function)
+        if numba.config.DISABLE_JIT:
+            return _refuse_to_interpret
+        dispatcher = numba.njit(nogil=True, _nrt=allocates, **options)(function)
+        try:
+            from fastmemo._jit.cache import add_cache
+
+            add_cache(dispatcher)
+        except (ImportError, AttributeError, TypeError) as error:
+            _warn_uncached(str(error))
+        return dispatcher
+
+    return decorate if function is None else decorate(function)
+
+
+def compiled_form(function: Callable[..., Any], **keywords: Any) -> Callable[[Function], Function]:
+    """Do what `numba.extending.overload` does, out of the reach of a caller's ``fastmath``."""
+    return numba.extending.overload(function, jit_options=_OPTIONS, **keywords)
+
+
+def _refuse_to_interpret(*arguments: Any) -> None:
+    raise RuntimeError("fastmemo's vector code runs only when compiled, so unset NUMBA_DISABLE_JIT")
+
+
+@functools.cache
+def _warn_uncached(cause: str) -> None:
+    warnings.warn(
+        f"fastmemo cannot use the cache of Numba {numba.__version__} ({cause}), "
+        "so each process compiles for itself",
+        stacklevel=1,
+    )
