@@ -1,8 +1,8 @@
 """Ranking scores, with their log-probabilities."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,20 +10,14 @@ from numpy.typing import ArrayLike
 from fastmemo._arrays import (
     Array,
     as_count,
-    as_numeric,
     as_real,
     read_only,
     require_memory,
 )
+from fastmemo._arrays.scores import as_ordered
 from fastmemo._threads import spans, thread_map
-from fastmemo.kernels.special.ranking import (
-    pack_words,
-    select_by_cutoff,
-    select_few,
-    sort_keys,
-    take_rows,
-    unpack_words,
-)
+from fastmemo._threads.sorting import sort_stably
+from fastmemo.kernels.sorting.selection import select_by_cutoff, select_few, sort_keys, take_rows
 from fastmemo.special._arguments import as_axes
 from fastmemo.special._softmax import log_softmax
 
@@ -52,7 +46,7 @@ class Ranking:
     order: Array
     log_prob: Array
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Array]:
         return iter((self.order, self.log_prob))
 
 
@@ -67,13 +61,18 @@ def rank_scores(
     Parameters
     ----------
     scores
-        Real numbers or infinities. NaN and masked entries are refused.
+        Real numbers, infinities or ordered categories. NaN and masked entries are refused.
     axis
         The axis to rank along, or None to rank the flattened scores.
     beta
         The inverse temperature. If it is negative, the lowest score is best.
     top
         Return only this many, which saves sorting the rest.
+
+    Returns
+    -------
+    Ranking
+        The ``order`` of the scores, and the ``log_prob`` of each in that order.
 
     Examples
     --------
@@ -83,7 +82,7 @@ def rank_scores(
     >>> rank_scores([7, 7, 1, 7, 7], top=4).order
     array([0, 1, 3, 4])
     """
-    values = as_numeric(scores, "scores")
+    values = as_ordered(scores, "scores")
     if axis is None:
         values, axis = values.ravel(), 0
     if isinstance(axis, tuple):
@@ -112,7 +111,7 @@ def rank_scores(
             position = ", ".join(map(str, np.argwhere(np.isnan(values))[0]))
             raise ValueError(f"scores must not hold NaN, but scores[{position}] is NaN or missing")
         if top:
-            _find_order(block, beta >= 0, order[span])
+            _find_order(block, beta >= 0, order[span], log_prob[span])
             take_rows(every_log_prob, order[span], log_prob[span])
 
     if values.size > _BLOCK_ENTRIES:
@@ -124,28 +123,26 @@ def rank_scores(
     )
 
 
-def _find_order(scores: Array, descending: bool, order: Array) -> None:
-    """Write the positions of the best scores of each row, as many as ``order`` holds."""
+def _find_order(scores: Array, descending: bool, order: Array, scratch: Array) -> None:
+    """Write the positions of the best scores of each row, as many as ``order`` holds.
+
+    ``scratch`` has room for as many scores.
+    """
     if scores.dtype.kind != "f" and scores.itemsize < 8:
         scores = read_only(scores.astype(np.int64))
     length, top = scores.shape[1], order.shape[1]
     if top < length and top <= min(max(length // _HEAP_SHARE, 3), 2**12):
         _select_few(scores, descending, order)
-        return
-    keys = np.empty(scores.shape, np.uint64)
-    sort_keys(scores, descending, keys)
-    if top == length:
-        _sort_stably(keys, order)
+    elif top == length:
+        sort_stably(scores, descending=descending, order=order, ranked=scratch.view(scores.dtype))
     elif 2 * top > length:
-        everything = np.empty(scores.shape, np.intp)
-        _sort_stably(keys, everything)
-        order[:] = everything[:, :top]
+        order[:] = sort_stably(scores, descending=descending)[0][:, :top]
     else:
+        keys, positions = np.empty(scores.shape, np.uint64), np.empty_like(order)
+        sort_keys(scores, descending, keys)
         best = np.partition(keys, top - 1)[:, :top].copy()
-        positions, among_best = np.empty_like(order), np.empty_like(order)
         select_by_cutoff(keys, best, positions)
-        _sort_stably(best, among_best)
-        take_rows(positions, among_best, order)
+        take_rows(positions, sort_stably(read_only(best), descending=False)[0], order)
 
 
 def _select_few(scores: Array, descending: bool, order: Array) -> None:
@@ -160,31 +157,7 @@ def _select_few(scores: Array, descending: bool, order: Array) -> None:
         order[:] = winners[0]
     else:
         finalists = np.concatenate(winners, axis=1)[0]
-        _find_order(read_only(scores[:, finalists]), descending, order)
+        _find_order(
+            read_only(scores[:, finalists]), descending, order, np.empty(order.shape, scores.dtype)
+        )
         order[:] = finalists[order]
-
-
-def _sort_stably(keys: Array, order: Array) -> None:
-    """Write the positions that sort each row of keys, with equal keys in their own order."""
-    words = order.view(np.uint64)
-    if not pack_words(keys, words):
-        _sort_rows(words)
-    for row, start, stop in unpack_words(keys, words):
-        # These keys share their leading bits, so a second round sees more of the rest.
-        run = order[row, start:stop]
-        within = np.empty((1, len(run)), np.intp)
-        _sort_stably(keys[row, run][None], within)
-        run[:] = run[within[0]]
-
-
-def _sort_rows(words: Array) -> None:
-    """Sort in place. A long row is first split at medians, so that threads can share it."""
-    length = words.shape[1]
-    if length <= _BLOCK_ENTRIES:
-        words.sort()
-        return
-    pieces = [words[0]]
-    while len(pieces) < 2 or len(pieces[0]) > _PIECE_ENTRIES:
-        thread_map(lambda piece: piece.partition(len(piece) // 2), pieces)
-        pieces = [half for piece in pieces for half in np.split(piece, [len(piece) // 2])]
-    thread_map(np.ndarray.sort, pieces)
