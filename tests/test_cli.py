@@ -52,7 +52,7 @@ def test_every_option_reaches_the_library(run, set_threads):
 def test_resume_and_show_a_job_array(run):
     for first in (0, 2, 6):
         run(f"{SIMULATE} --replicas 2 --first-replica {first} --seed 1 --out {first}.npz")
-        run(f"resume {first}.npz --steps 2e3")
+        run(f"resume {first}.npz --steps 2e3 --every 1")
     status, text, _ = run("show 0.npz 2.npz --csv all.csv --plot all.svg")
     expected = icg.simulate(GAME, 2000, every=1, replicas=4, seed=1)
     assert status == 0
@@ -72,7 +72,8 @@ def test_a_job_without_a_seed_is_told_at_once(run):
 
 
 def test_a_run_that_has_not_begun_can_be_shown(run, monkeypatch):
-    def interrupt(*arguments, **options):
+    def interrupt(run, *arguments, **options):
+        yield run
         raise KeyboardInterrupt
 
     monkeypatch.setattr("fastmemo.icg._checkpoints.rounds", interrupt)

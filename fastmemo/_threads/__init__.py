@@ -1,8 +1,11 @@
 """Where work runs: fastmemo's thread pool, or an executor that the caller supplies."""
 
 import contextlib
+import math
 import os
 import sys
+import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Executor, Future, wait
@@ -177,12 +180,33 @@ def thread_map(
     return results
 
 
+class _DaskExecutor(Executor):
+    """Dask's own executor, which would wait for a first worker in silence."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._executor = client, client.get_executor(pure=False)
+        self._next_look, self._had_workers = time.monotonic() + 1, True
+
+    def submit(
+        self, function: Callable[..., Result], /, *args: Any, **kwargs: Any
+    ) -> Future[Result]:
+        return self._executor.submit(function, *args, **kwargs)
+
+    def look_for_workers(self) -> None:
+        """Warn when the cluster turns out to have none. It is asked at most once a second."""
+        if time.monotonic() >= self._next_look:
+            has_workers = bool(self._client.nthreads())
+            if self._had_workers and not has_workers:
+                warnings.warn("waiting for a worker to join the Dask cluster", stacklevel=2)
+            self._next_look, self._had_workers = time.monotonic() + 1, has_workers
+
+
 def as_executor(executor: Any) -> Executor | None:
     """Check an ``executor=`` argument: None, a standard Executor, or a Dask Client."""
     if executor is None or isinstance(executor, Executor):
         return executor
     if hasattr(executor, "get_executor"):
-        return executor.get_executor(pure=False)
+        return _DaskExecutor(executor)
     raise TypeError(
         "executor must be a concurrent.futures.Executor or a Dask Client, "
         f"not {type(executor).__name__}"
@@ -195,11 +219,13 @@ def executor_map(
     executor: Executor | None,
     *,
     ahead: int = 256,
+    deadline: float = math.inf,
 ) -> Generator[Result, None, None]:
     """Yield ``function(task)`` in order, from ``executor`` or else from fastmemo's threads.
 
     At most ``ahead`` tasks are in flight, which bounds memory. Closing the iterator cancels the
-    tasks that have not begun, and does not wait for the rest.
+    tasks that have not begun, and does not wait for the rest. So does the TimeoutError for a wait
+    that passes the ``deadline``, a `time.monotonic`.
     """
     if executor is None:
         executor, ahead = _pool, get_num_threads()
@@ -208,7 +234,10 @@ def executor_map(
     def oldest_result() -> Result:
         # A wait without a timeout cannot be interrupted on Windows.
         while not wait([futures[0]], timeout=0.2).done and not futures[0].cancelled():
-            pass
+            if time.monotonic() >= deadline:
+                raise TimeoutError
+            if isinstance(executor, _DaskExecutor):
+                executor.look_for_workers()
         return futures.popleft().result()
 
     try:

@@ -20,7 +20,7 @@ from fastmemo.icg._run import Run
 from fastmemo.icg._runfile import load
 from fastmemo.icg._schedule import log_times
 from fastmemo.icg._simulate import resume, simulate
-from fastmemo.icg._storage import RunFileError
+from fastmemo.icg._storage import RunFileError, RunFileWarning
 
 __all__ = [
     "CausalEffect",
@@ -29,6 +29,7 @@ __all__ = [
     "Game",
     "Run",
     "RunFileError",
+    "RunFileWarning",
     "causal_effect",
     "entropy_production",
     "equilibrium",

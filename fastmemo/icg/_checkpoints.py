@@ -3,14 +3,14 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import partial
 from pathlib import Path
 
 from fastmemo.icg._rounds import rounds, steps_bar
-from fastmemo.icg._run import Run, require_room
-from fastmemo.icg._runfile import load, write
+from fastmemo.icg._run import Run
+from fastmemo.icg._runfile import load, require_playable, write
 from fastmemo.icg._signals import StopSignals
-from fastmemo.icg._storage import RunFileError, sole_writer
-from fastmemo.kernels.icg import STREAM_VERSION
+from fastmemo.icg._storage import OwnedFile
 
 _WORK_PER_SAVE = 60  # in time: saving takes under 2% of a run, however slow the disk
 
@@ -19,51 +19,49 @@ def play_into(
     path: Path,
     plan: Callable[[Run | None], Run],
     interval: float,
+    deadline: float,
     executor: Executor | None,
     progress: bool | None,
 ) -> Run:
-    """Finish the run that ``plan`` makes of what the file holds.
+    """Play the run that ``plan`` makes of what the file holds, to its end or to the deadline.
 
-    It is saved first, then every ``interval`` seconds, and last however it stops.
+    It is saved once it is known to fit, then every ``interval`` seconds, and last however it stops.
     """
-    saved_at, next_save = None, 0.0
+    saved_at, next_save, save_seconds = None, 0.0, 0.0
 
     def save() -> None:
-        nonlocal saved_at, next_save
+        nonlocal saved_at, next_save, save_seconds
         with signals.deferred():
             began = time.monotonic()
-            write(run, path)
-            ended = time.monotonic()
+            owned.replace(partial(write, run))
+            save_seconds = time.monotonic() - began
             saved_at = run.steps, len(run.times)
-            next_save = ended + max(interval, _WORK_PER_SAVE * (ended - began))
+            next_save = time.monotonic() + max(interval, _WORK_PER_SAVE * save_seconds)
 
-    with sole_writer(path):
+    with OwnedFile(path) as owned:
         held = load(path) if path.exists() else None
         run = plan(held)
         if held and held.finished and run.finished:
             return held
         del held  # Its records may be large, and are about to be copied.
-        _require_playable(run, path)
+        require_playable(run, path)
 
         bar = steps_bar(progress, run.replicas, run.total_steps, run.steps)
         with bar, StopSignals() as signals:
+            stages = rounds(
+                run, executor, bar, keep_last=True, longest_round=interval, deadline=deadline
+            )
+            run = next(stages)
             save()
             try:
-                for stage in rounds(run, executor, bar, keep_last=True, longest_round=interval):
-                    run = stage
+                for run in stages:  # noqa: B007 (`save` reads it)
                     signals.check()
+                    # The next save may have twice the records of the last.
+                    if time.monotonic() + 2 * save_seconds >= deadline:
+                        break
                     if time.monotonic() >= next_save:
                         save()
             finally:
                 if saved_at != (run.steps, len(run.times)):
                     save()
     return run
-
-
-def _require_playable(run: Run, path: Path) -> None:
-    if run.stream_version != STREAM_VERSION:
-        raise RunFileError(
-            f"{path} follows random stream {run.stream_version}, and this fastmemo, with stream "
-            f"{STREAM_VERSION}, would continue it differently; use the version that began it"
-        )
-    require_room(run.game, run.observe, run.replicas, 2 * len(run.times) + len(run.pending_times))

@@ -4,6 +4,7 @@ This follows the clock, so it differs from one run to the next. Results do not d
 """
 
 import math
+import time
 
 from fastmemo._arrays import Array
 from fastmemo._threads import get_num_threads, spans
@@ -17,6 +18,8 @@ _BLOCK_SECONDS = 1e-6
 _SHORTEST_ROUND_SECONDS = 0.02
 _FASTEST_GROWTH = 8
 _BATCH_BYTES = 2**24
+_REMOTE_BATCH_BYTES = 2**22  # A batch can round up to twice this, and Dask warns from 10 MB.
+_ROUNDS_TO_A_DEADLINE = 20
 _BATCHES_PER_WORKER = 4
 _SHORTEST_BATCH_SECONDS = 1e-3
 
@@ -24,16 +27,23 @@ _SHORTEST_BATCH_SECONDS = 1e-3
 class Pace:
     """Keeps batches short enough for Ctrl-C, and long enough to be worth sending."""
 
-    def __init__(self, run: Run, *, remote: bool, longest_round: float) -> None:
+    def __init__(self, run: Run, *, remote: bool, longest_round: float, deadline: float) -> None:
         # The run itself is not kept, since that would keep its records in memory too.
         game = self._game = run.game
         self._observe, self._replicas = run.observe, run.replicas
         self._total_steps, self._remote = run.total_steps, remote
         self._copy_seconds = game.particles * _COPY_SECONDS_PER_PARTICLE
         self._batch_seconds = max(0.5 if remote else 0.1, 20 * self._copy_seconds)
+        self._batch_bytes = _REMOTE_BATCH_BYTES if remote else _BATCH_BYTES
+        longest_round = min(longest_round, (deadline - time.monotonic()) / _ROUNDS_TO_A_DEADLINE)
         self._longest_round = max(longest_round, _SHORTEST_ROUND_SECONDS)
         self._step_seconds = game.moves * _GUESSED_MOVE_SECONDS
-        self.workers = get_num_threads()
+        self._round_seconds: float | None = None
+        self.workers, self.deadline = get_num_threads(), deadline
+
+    def has_time(self) -> bool:
+        """Whether another round would end by the deadline. The first is always played."""
+        return self._round_seconds is None or time.monotonic() + self._round_seconds < self.deadline
 
     def next_stop(self, now: int, pending_times: Array) -> int:
         """Return the step at which the next round ends."""
@@ -46,7 +56,7 @@ class Pace:
         steps = int(min(seconds, self._batch_seconds) / self._step_seconds)
         fewest = math.ceil(max(BLOCK_MOVES, self._game.particles / 8) / self._game.moves)
         stop = min(now + max(steps, fewest), self._total_steps)
-        most_records = _BATCH_BYTES // self._record_bytes(replicas=1, times=1)
+        most_records = self._batch_bytes // self._record_bytes(replicas=1, times=1)
         if most_records < len(pending_times):
             return min(stop, int(pending_times[most_records]))
         return stop
@@ -61,13 +71,14 @@ class Pace:
         size = self._record_bytes(self._replicas, records)
         size += layout_bytes(state_layout(self._replicas, self._game.particles))
         to_balance = min(_BATCHES_PER_WORKER * self.workers, seconds / _SHORTEST_BATCH_SECONDS)
-        count = max(seconds / self._batch_seconds, size / _BATCH_BYTES, to_balance, 1)
+        count = max(seconds / self._batch_seconds, size / self._batch_bytes, to_balance, 1)
         if count > 1:
             count = self.workers * math.ceil(count / self.workers)
         return spans(self._replicas, math.ceil(self._replicas / count))
 
     def learn(self, steps: int, busy_seconds: float, wall_seconds: float) -> None:
         """Take note of how long a round's batches took in all, and how long the round did."""
+        self._round_seconds = min(wall_seconds, self._longest_round)  # It may have had to compile.
         if steps:
             measured = busy_seconds / (self._replicas * steps)
             self._step_seconds = max(measured, self._step_seconds / _FASTEST_GROWTH)

@@ -20,9 +20,9 @@ from fastmemo.icg._run import Run
 from fastmemo.kernels.icg import Records, State
 
 
-def finish(run: Run, executor: Executor | None, bar: Any) -> Run:
-    """Play a run to its end, reusing its state's memory."""
-    for stage in rounds(run, executor, bar):
+def finish(run: Run, executor: Executor | None, bar: Any, deadline: float = math.inf) -> Run:
+    """Play a run to its end or to the deadline, reusing its state's memory."""
+    for stage in rounds(run, executor, bar, keep_last=deadline < math.inf, deadline=deadline):
         run = stage
     return run
 
@@ -39,8 +39,11 @@ def rounds(
     *,
     keep_last: bool = False,
     longest_round: float = math.inf,
+    deadline: float = math.inf,
 ) -> Iterator[Run]:
-    """Yield the run after each round, until it is finished.
+    """Yield the run once it has all the memory that it needs, and then after each round.
+
+    The rounds end early if another would pass the ``deadline``, a `time.monotonic`.
 
     A round overwrites the state of the run before it. With ``keep_last`` it overwrites the one
     before that, so that the latest run can still be saved if a round is cut short.
@@ -51,14 +54,20 @@ def rounds(
     records = new_records(record_layout(run.observe, run.replicas, len(schedule), run.game.sites))
     add_records(records, run._records, slice(None), slice(len(run.times)))
     spare = State(*map(np.empty_like, run._state)) if keep_last else run._state
-    pace = Pace(run, remote=executor is not None, longest_round=longest_round)
+    pace = Pace(run, remote=executor is not None, longest_round=longest_round, deadline=deadline)
+    run = replace(run, _records=first_records(records, len(run.times)))
+    yield run
 
-    while not run.finished:
+    while not run.finished and pace.has_time():
         stop = pace.next_stop(run.steps, run.pending_times)
         recorded = int(np.searchsorted(schedule, stop, side="right"))
-        _play_round(
-            run, stop, schedule[len(run.times) : recorded], spare, records, pace, executor, bar
-        )
+        times = schedule[len(run.times) : recorded]
+        try:
+            _play_round(run, stop, times, spare, records, pace, executor, bar)
+        except TimeoutError:
+            if time.monotonic() < deadline:
+                raise
+            return
         state, spare = spare, run._state
         run = replace(
             run,
@@ -98,7 +107,7 @@ def _play_round(
         bar.update(steps * (part.stop - part.start))
 
     began = time.perf_counter()
-    _dispatch(pace.split(steps, len(times)), batch, collect, executor, ahead=8 * pace.workers)
+    _dispatch(pace.split(steps, len(times)), batch, collect, executor, pace)
     pace.learn(steps, busy_seconds, time.perf_counter() - began)
 
 
@@ -107,13 +116,14 @@ def _dispatch(
     batch: Callable[[slice], Batch],
     collect: Callable[[slice, Outcome], None],
     executor: Executor | None,
-    ahead: int,
+    pace: Pace,
 ) -> None:
     """Play each part's batch, and collect the outcomes one at a time, as they come."""
     if executor is not None:
-        with closing(
-            executor_map(play_batch, map(batch, parts), executor, ahead=ahead)
-        ) as outcomes:
+        outcomes = executor_map(
+            play_batch, map(batch, parts), executor, ahead=8 * pace.workers, deadline=pace.deadline
+        )
+        with closing(outcomes):
             for part, outcome in zip(parts, outcomes, strict=True):
                 collect(part, outcome)
         return

@@ -39,6 +39,8 @@ class Run:
         The steps recorded so far, and those still to be.
     every
         The stride of the schedule, or None if it was given as ``times``.
+    fixed_stride
+        Whether the stride was given as ``every``, so that extending the run keeps it.
     stream_version
         Which version of the engine's random stream the run follows.
     """
@@ -53,6 +55,7 @@ class Run:
     times: Array
     pending_times: Array
     every: int | None
+    fixed_stride: bool
     stream_version: int
     _state: State
     _records: Records
@@ -205,6 +208,7 @@ def new_run(
         times=schedule.times[:0],
         pending_times=schedule.times,
         every=schedule.every,
+        fixed_stride=schedule.fixed,
         stream_version=STREAM_VERSION,
         _state=state,
         _records=new_records(record_layout(observe, replicas, 0, game.sites)),

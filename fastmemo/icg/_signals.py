@@ -1,4 +1,4 @@
-"""Turning Ctrl-C and SIGTERM into one exception, so that a run is saved on the way out."""
+"""Turning the signals that end a job into one exception, so that a run is saved on the way out."""
 
 import contextlib
 import os
@@ -7,16 +7,18 @@ import threading
 from collections.abc import Iterator
 from typing import Any, Self
 
+# What terminals and batch schedulers send. Windows has only the first.
+_ENDING = ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGXCPU")
 _DEFAULT_HANDLERS: dict[int, Any] = {
     signal.SIGINT: signal.default_int_handler,
-    signal.SIGTERM: signal.SIG_DFL,
+    **{getattr(signal, name): signal.SIG_DFL for name in _ENDING if hasattr(signal, name)},
 }
 
 
 class StopSignals:
-    """While entered, the first SIGINT raises KeyboardInterrupt, or the first SIGTERM SystemExit.
+    """While entered, the first signal raises KeyboardInterrupt for Ctrl-C, or else SystemExit.
 
-    Later signals are ignored. A handler that the program set itself is left alone.
+    Later signals are ignored. One that the program handles or ignores itself is left alone.
     """
 
     def __enter__(self) -> Self:

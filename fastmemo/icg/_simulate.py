@@ -1,6 +1,8 @@
 """Starting and continuing runs."""
 
+import math
 import os
+import time
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +18,7 @@ from fastmemo.icg._records import as_observe
 from fastmemo.icg._rounds import finish, steps_bar
 from fastmemo.icg._run import Run, as_seed, new_run
 from fastmemo.icg._runfile import IDENTITY, load, require_same_run
-from fastmemo.icg._schedule import as_schedule
+from fastmemo.icg._schedule import Schedule, as_schedule, stretched
 from fastmemo.icg._storage import RunFileError, as_path
 
 _UNMERGEABLE = "first_replica is given without a seed, so this run will merge with no other"
@@ -35,6 +37,7 @@ def simulate(
     seed: int | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_every: float = 30.0,
+    max_time: float | None = None,
     executor: Any = None,
     progress: bool | None = None,
 ) -> Run:
@@ -62,8 +65,10 @@ def simulate(
     seed
         A whole number. By default one is drawn, or taken from the checkpoint.
     checkpoint, checkpoint_every
-        A run file, written every so many seconds, at the end, and on Ctrl-C or SIGTERM. If it
-        already holds this run, the run goes on from there.
+        A run file, written every so many seconds, at the end, and when a signal stops the run.
+        If it already holds this run, the run goes on from there.
+    max_time
+        Seconds after which to have stopped and saved. The run may then not be ``finished``.
     executor
         A `concurrent.futures.Executor` or a Dask ``Client``, in place of fastmemo's threads.
     progress
@@ -82,6 +87,7 @@ def simulate(
     >>> bool(close.width[0, 0] == coarse.width[3, 5])
     True
     """
+    deadline = _deadline(max_time)
     total_steps = as_steps(steps, as_game(game))
     schedule, observe = as_schedule(total_steps, every, times), as_observe(observe)
     interval = as_real(checkpoint_every, "checkpoint_every", low=0)
@@ -106,10 +112,16 @@ def simulate(
 
     if checkpoint is not None:
         path = as_path(checkpoint, "checkpoint")
-        return play_into(path, plan, interval, executor, progress)
+        return play_into(path, plan, interval, deadline, executor, progress)
     run = plan(None)
     with steps_bar(progress, run.replicas, total_steps) as bar:
-        return finish(run, executor, bar)
+        return finish(run, executor, bar, deadline)
+
+
+def _deadline(max_time: float | None) -> float:
+    if max_time is None:
+        return math.inf
+    return time.monotonic() + as_real(max_time, "max_time", low=0)
 
 
 def _require_same_plan(held: Run, wanted: Run, path: Path) -> None:
@@ -129,6 +141,7 @@ def resume(
     every: float | None = None,
     times: Any = None,
     checkpoint_every: float = 30.0,
+    max_time: float | None = None,
     executor: Any = None,
     progress: bool | None = None,
 ) -> Run:
@@ -141,9 +154,10 @@ def resume(
     steps
         A new total, counted from step 0. By default, the planned one.
     every, times
-        A new schedule for the steps still to come. Records already taken stay. By default the
-        run keeps its stride; one that had ``times`` finishes them, then takes the default stride.
-    checkpoint_every, executor, progress
+        A new schedule for the steps still to come. Records already taken stay. By default a
+        stride that was given as ``every`` is kept. Any other schedule is played out, and goes on
+        log-spaced if it was, or else at the default stride for the new total.
+    checkpoint_every, max_time, executor, progress
         As in `simulate`.
 
     Raises
@@ -151,6 +165,7 @@ def resume(
     RunFileError
         If the file cannot be read or continued, or another process is writing it.
     """
+    deadline = _deadline(max_time)
     path = as_path(path, "path")
     interval = as_real(checkpoint_every, "checkpoint_every", low=0)
     path.stat()  # A missing file is reported as that, and not as a folder that cannot be written.
@@ -158,7 +173,7 @@ def resume(
     def plan(held: Run | None) -> Run:
         return _replanned(held or load(path), steps, every, times)
 
-    return play_into(path, plan, interval, as_executor(executor), progress)
+    return play_into(path, plan, interval, deadline, as_executor(executor), progress)
 
 
 def _replanned(run: Run, steps: Any, every: Any, times: Any) -> Run:
@@ -174,15 +189,22 @@ def _replanned(run: Run, steps: Any, every: Any, times: Any) -> Run:
 
     # The step where the run stands can still be recorded, if it has not been.
     recorded_up_to = run.steps if run.steps in run.times[-1:] else run.steps - 1
-    if keeps_schedule and run.every is None:
-        later = as_schedule(total_steps, None, None, after=run.total_steps).times
-        pending = np.concatenate([run.pending_times[run.pending_times <= total_steps], later])
+    if keeps_schedule:
+        whole = Schedule(
+            np.concatenate([run.times, run.pending_times]), run.every, run.fixed_stride
+        )
+        schedule = stretched(whole, run.total_steps, total_steps, after=recorded_up_to)
     else:
-        every = run.every if keeps_schedule else every
-        pending, every = as_schedule(total_steps, every, times, after=recorded_up_to)
-        if times is not None and not len(pending) and not np.isin(times, run.times).all():
+        schedule = as_schedule(total_steps, every, times, after=recorded_up_to)
+        if times is not None and not len(schedule.times) and not np.isin(times, run.times).all():
             raise ValueError(
                 f"times all lie before step {run.steps:,}, where the run stands; "
                 "to record them, simulate again with the run's seed"
             )
-    return replace(run, total_steps=total_steps, pending_times=pending, every=every)
+    return replace(
+        run,
+        total_steps=total_steps,
+        pending_times=schedule.times,
+        every=schedule.every,
+        fixed_stride=schedule.fixed,
+    )

@@ -1,13 +1,20 @@
-"""Owning a file: one writer at a time, and never half written."""
+"""Owning a file: one writer at a time, who replaces only what it found or wrote there."""
 
 import contextlib
 import errno
+import glob
 import os
 import sys
 import threading
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Self
+
+from fastmemo.icg.files import write_elsewhere, write_whole
+
+_FINGERPRINT_BYTES = 2**16
+_PARTIAL = "????????.partial"
 
 _claimed: set[Path] = set()  # The system's locks do not keep two threads of a process apart.
 _claimed_guard = threading.Lock()
@@ -17,6 +24,12 @@ class RunFileError(ValueError):
     """A file cannot be used as a run file. The message says why."""
 
 
+class RunFileWarning(UserWarning):
+    """A run is no longer at the path that was given. It is saved in the file ``path``."""
+
+    path: Path
+
+
 def as_path(path: Any, name: str) -> Path:
     """Check a path argument."""
     if not isinstance(path, (str, os.PathLike)):
@@ -24,84 +37,139 @@ def as_path(path: Any, name: str) -> Path:
     return Path(path).expanduser()
 
 
+class OwnedFile(contextlib.ExitStack):
+    """While entered, the right to replace the file that ``name`` led to at first."""
+
+    def __init__(self, name: Path) -> None:
+        super().__init__()
+        self._name, self._absolute_name = name, name.absolute()
+        self._path = Path(os.path.realpath(name))
+        self._announced: Path | None = None
+
+    def __enter__(self) -> Self:
+        with _blaming(self._name), contextlib.ExitStack() as on_failure:
+            on_failure.enter_context(_sole_writer(self._path, self._name))
+            self._contents = _fingerprint_at(self._path)
+            self._access: os.stat_result | None = None
+            self.push(on_failure.pop_all())
+        return self
+
+    def replace(self, write: Callable[[BinaryIO], object]) -> None:
+        """Write the file anew. If it is gone or is another's, take a new one from now on."""
+        written = self._contents
+
+        def write_and_note(file: BinaryIO) -> None:
+            nonlocal written
+            write(file)
+            written, self._access = _fingerprint(file), os.fstat(file.fileno())
+
+        def write_new(path: Path) -> None:
+            write_whole(path, write_and_note, like=self._access)
+            self.enter_context(_sole_writer(path, path))
+
+        with _blaming(self._name):
+            if not self._replace_if_ours(write_and_note):
+                self._path = write_elsewhere(self._path, write_new)
+        self._contents = written
+        self._announce()
+
+    def _replace_if_ours(self, write: Callable[[BinaryIO], object]) -> bool:
+        def is_ours() -> bool:
+            return _fingerprint_at(self._path) == self._contents
+
+        try:
+            return is_ours() and write_whole(self._path, write, only_if=is_ours)
+        except (FileNotFoundError, NotADirectoryError):  # Its folder has just gone.
+            return False
+
+    def _announce(self) -> None:
+        """Say where the file is, if its name has ceased to lead there."""
+        if self._path == Path(os.path.realpath(self._absolute_name)):
+            return
+        if self._path != self._announced:
+            warning = RunFileWarning(
+                f"{self._name} was removed, moved or replaced during the run, "
+                f"which is saved in {self._path}"
+            )
+            warning.path = self._announced = self._path
+            warnings.warn(warning, stacklevel=2)
+
+
+def _fingerprint(file: BinaryIO) -> bytes:
+    """Return the end of a run file, which lists the size and checksum of every array.
+
+    Unlike an inode or a date, it means the same on every file system, and survives `touch`.
+    """
+    file.seek(max(file.seek(0, os.SEEK_END) - _FINGERPRINT_BYTES, 0))
+    return file.read()
+
+
+def _fingerprint_at(path: Path) -> bytes | None:
+    """Return None if nothing is there, and no bytes for what cannot be read as a file."""
+    with contextlib.suppress(FileNotFoundError, PermissionError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return _fingerprint(file)
+    return b"" if os.path.lexists(path) else None
+
+
 @contextlib.contextmanager
-def sole_writer(path: Path) -> Iterator[None]:
-    """Hold the right to write ``path``. The system releases it if the process dies."""
-    lock = _beside(path, "lock")
+def _sole_writer(path: Path, name: Path) -> Iterator[None]:
+    """Keep other writers from ``path``. The system lets them in if the process dies."""
+    lock = path.parent / f".{path.name}.lock"
     with _claimed_guard:
         if lock in _claimed:
-            raise RunFileError(f"{path} is being written by another thread")
+            raise RunFileError(f"{name} is being written by another thread")
         _claimed.add(lock)
     try:
-        with _locked(lock, path):
-            try:
-                yield
-            finally:
-                with contextlib.suppress(OSError):
-                    lock.unlink()
+        while True:
+            with lock.open("ab") as file:
+                is_locked = _lock(file, name)
+                if not _is_at(file, lock):  # The last holder removed it just after it was opened.
+                    continue
+                try:
+                    if is_locked:  # so any half-written file is a dead process's
+                        for partial in path.parent.glob(f".{glob.escape(path.name)}.{_PARTIAL}"):
+                            partial.unlink()
+                    yield
+                    return
+                finally:
+                    with contextlib.suppress(OSError):
+                        if _is_at(file, lock):
+                            lock.unlink()
     finally:
         _claimed.discard(lock)
 
 
-def _locked(lock: Path, path: Path) -> BinaryIO:
-    """Open and lock the lock file. Unlike flock's, this lock does not pass to forked workers."""
-    while True:
-        with contextlib.ExitStack() as on_failure, _blaming(path):
-            file = on_failure.enter_context(lock.open("ab"))
-            try:
-                if sys.platform == "win32":
-                    import msvcrt
+def _lock(file: BinaryIO, name: Path) -> bool:
+    """Return whether the file system has locks. Unlike flock's, these do not pass to a fork."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
 
-                    msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-                else:
-                    import fcntl
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
 
-                    fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except (BlockingIOError, PermissionError):
-                raise RunFileError(f"{path} is being written by another process") from None
-            # The last holder may have removed the lock file just after it was opened here.
-            with contextlib.suppress(FileNotFoundError):
-                if os.path.samestat(os.fstat(file.fileno()), lock.stat()):
-                    on_failure.pop_all()
-                    return file
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        if error.errno in (errno.EAGAIN, errno.EACCES):
+            raise RunFileError(f"{name} is being written by another process") from None
+        return False
+    return True
 
 
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Yield a file that takes the place of ``path`` once it is whole and on disk.
-
-    The caller must be the `sole_writer`, which is why the temporary name can be fixed, and what a
-    killed process leaves under it is reused.
-    """
-    target, partial = path.resolve(), _beside(path, "partial")
-    with _blaming(path):
-        if target.exists() and not os.access(target, os.W_OK):
-            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-        try:
-            with partial.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-        if sys.platform != "win32":
-            folder = os.open(target.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
-
-
-def _beside(path: Path, purpose: str) -> Path:
-    target = path.resolve()
-    return target.parent / f".{target.name}.{purpose}"
+def _is_at(file: BinaryIO, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(file.fileno()), path.stat())
+    except FileNotFoundError:
+        return False
 
 
 @contextlib.contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def _blaming(name: Path) -> Iterator[None]:
     """Make errors name the user's file, and not a hidden one beside it."""
     try:
         yield
     except OSError as error:
-        raise OSError(error.errno, f"cannot write {path}: {error.strerror}") from error
+        raise OSError(error.errno, f"cannot write {name}: {error.strerror or error}") from error

@@ -13,13 +13,13 @@ from tests.icg.checks import assert_same_run
 
 GAME = icg.Game(40, 12, beta=0.5)
 OPTIONS = {"seed": 3, "observe": ("width", "energy", "lattice", "density")}
+SETTINGS = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
 
 
 @pytest.fixture(scope="module")
 def client():
     icg.simulate(GAME, 1)  # so that no worker has to compile
-    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
-    with Client(n_workers=2, threads_per_worker=1, **settings) as client:
+    with Client(n_workers=2, threads_per_worker=1, **SETTINGS) as client:
         yield client
 
 
@@ -73,6 +73,18 @@ def test_losing_the_cluster_is_one_line_and_keeps_the_run(client, tmp_path, monk
     assert icg.resume(tmp_path / "r").finished
 
 
+@pytest.mark.filterwarnings("error:Sending large graph")
+def test_batches_stay_under_dasks_warning(client):
+    assert icg.simulate(icg.Game(2e6, 1e6), 1, replicas=25, executor=client).finished
+
+
+def test_a_run_without_workers_says_so_and_keeps_its_time_limit(tmp_path):
+    with Client(n_workers=0, **SETTINGS) as empty, pytest.warns(match="waiting for a worker"):
+        run = icg.simulate(GAME, 100, executor=empty, checkpoint=tmp_path / "r", max_time=1.5)
+    assert run.steps == 0
+    assert_same_run(icg.resume(tmp_path / "r"), icg.simulate(GAME, 100, seed=run.seed))
+
+
 def test_anything_else_is_no_executor():
     with pytest.raises(TypeError, match="executor must be"):
         icg.simulate(GAME, 10, executor=4)
@@ -87,7 +99,7 @@ def test_a_merged_job_array_is_the_big_run_and_resumes_like_it(tmp_path):
     merged = icg.merge([job(3, 4), tmp_path / "a.npz", job(2, 1)])
     assert_same_run(merged, job(0, 7))
     merged.save(tmp_path / "all.npz")
-    assert_same_run(icg.resume(tmp_path / "all.npz", 4000), job(0, 7, 4000, every=merged.every))
+    assert_same_run(icg.resume(tmp_path / "all.npz", 4000, every=2), job(0, 7, 4000, every=2))
 
 
 def test_a_missing_job_can_be_merged_later():

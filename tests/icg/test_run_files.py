@@ -1,9 +1,15 @@
 import dataclasses
+import errno
+import io
 import json
 import os
 import signal
+import subprocess
+import sys
+import time
 import weakref
 import zipfile
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +37,7 @@ def interrupted(path, monkeypatch, *arguments, **options):
     real_rounds = _checkpoints.rounds
 
     def one_round(*arguments, **options):
-        yield next(real_rounds(*arguments, **options))
+        yield from islice(real_rounds(*arguments, **options), 2)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
@@ -97,6 +103,112 @@ def test_an_extended_run_keeps_its_stride_and_its_records(path):
         icg.resume(path, 2e4, times=[5, 7])
 
 
+def test_a_default_stride_grows_with_the_run(path):
+    first = icg.simulate(GAME, 1e4, checkpoint=path, seed=1)
+    small = path.stat().st_size
+    icg.resume(path, 1e9, max_time=0)
+    run = icg.load(path)
+    schedule = np.concatenate([run.times, run.pending_times])
+    np.testing.assert_array_equal(schedule, [*first.times, *range(10**6, 10**9 + 1, 10**6)])
+    assert path.stat().st_size < 2 * small
+    assert icg.resume(path, 1e12, max_time=0).every == 10**9
+
+
+def test_a_chosen_stride_stays_even_if_it_was_the_default(path):
+    icg.simulate(GAME, 1e4, every=10, checkpoint=path)
+    assert len(icg.resume(path, 1e5).times) == 10_001
+
+
+@pytest.mark.parametrize(("every", "later"), [(10**7, 10**7), (20_000, 10**6)])
+def test_format_1_keeps_a_stride_unless_it_was_the_default(path, every, later):
+    rewrite(VERSION_1, path, {"every": every})
+    assert icg.resume(path, 1e9, max_time=0).every == later
+
+
+def test_jobs_extended_at_different_steps_still_merge(tmp_path):
+    paths = tmp_path / "early", tmp_path / "late"
+    assert not icg.simulate(GAME, 2e7, seed=1, checkpoint=paths[0], max_time=0).finished
+    icg.simulate(GAME, 2e7, seed=1, checkpoint=paths[1], first_replica=1)
+    merged = icg.merge(icg.resume(path, 4e7) for path in paths)
+    assert len(merged.times) == 1001 + 400
+
+
+@pytest.mark.parametrize(
+    ("times", "ratio"),
+    [
+        (icg.log_times(1e4), 1.097),
+        (icg.log_times(100), 1.048),
+        (icg.log_times(1e4, 5), 10),
+        (2 ** np.arange(8), 2),
+    ],
+)
+def test_a_log_spaced_run_stays_so(path, times, ratio):
+    icg.simulate(GAME, times[-1], times=times, checkpoint=path)
+    for steps in (1e6, 1e7):
+        run = icg.resume(path, steps)
+    added = run.times[len(times) - 1 :]
+    assert (run.every, added[-1]) == (None, 1e7)
+    np.testing.assert_allclose(np.log(added[1:] / added[:-1]), np.log(ratio), rtol=0.3)
+
+
+@pytest.mark.parametrize("times", [range(0, 1001, 50), range(990, 1001), [1000], [1, 300, 1000]])
+def test_other_times_go_on_at_the_default_stride(path, times):
+    icg.simulate(GAME, 1000, times=times, checkpoint=path)
+    assert icg.resume(path, 1e5).times[len(times) :].tolist() == list(range(1100, 100_001, 100))
+
+
+def with_little_memory(statement):
+    """Return what a statement raises in a process that may take only 100 MB more."""
+    script = (
+        "import resource, psutil; from fastmemo import icg\n"
+        "room = psutil.Process().memory_info().vms + 10**8\n"
+        f"resource.setrlimit(resource.RLIMIT_AS, (room, room)); {statement}"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    return result.stderr.splitlines()[-1]
+
+
+def test_a_plan_that_does_not_fit_changes_nothing(path, monkeypatch):
+    icg.simulate(icg.Game(1000, 5), 10, observe="lattice", checkpoint=path)
+    before = path.read_bytes()
+    assert "MemoryError" in with_little_memory(f"icg.resume({str(path)!r}, 4e5, every=1)")
+    monkeypatch.setattr(os, "statvfs", lambda _: os.statvfs_result([4096, 4096] + [1000] * 8))
+    with pytest.raises(OSError, match=r"it would grow to 0\.0\d+ GiB"):
+        icg.resume(path, 1e4, every=1)
+    assert path.read_bytes() == before
+
+
+def test_a_sound_file_is_never_called_damaged(path, monkeypatch):
+    icg.simulate(icg.Game(10**6, 5), 150, every=1, observe="lattice").save(path)
+    assert with_little_memory(f"icg.load({str(path)!r})").startswith("MemoryError: there is too")
+
+    class Failing(io.FileIO):
+        def read(self, size=-1):
+            if self.tell():
+                raise OSError(errno.EIO, os.strerror(errno.EIO))
+            return super().read(size)
+
+    monkeypatch.setattr(Path, "open", lambda path, mode: Failing(path))
+    with pytest.raises(OSError, match=r"cannot read .*Input/output error"):
+        icg.load(path)
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_max_time_returns_a_run_that_can_go_on(path, saved):
+    icg.simulate(GAME, 1, **OPTIONS)  # to compile
+    began = time.monotonic()
+    run = icg.simulate(
+        GAME, 1e14, every=1e12, max_time=0.2, checkpoint=path if saved else None, **OPTIONS
+    )
+    assert time.monotonic() - began > 0.1
+    assert 0 < run.steps < run.total_steps
+    if not saved:
+        run.save(path)
+    assert_same_run(icg.load(path), run)
+    steps = run.steps + 999
+    assert_same_run(icg.resume(path, steps), icg.simulate(GAME, steps, every=1e12, **OPTIONS))
+
+
 def test_a_large_short_ensemble_reaches_checkpoints_on_the_way(path, monkeypatch):
     assert interrupted(path, monkeypatch, GAME, 8000, replicas=10_000, observe=()).steps < 4000
 
@@ -110,14 +222,14 @@ def test_a_continued_run_frees_the_records_that_it_loaded(path, monkeypatch):
         loaded.append(weakref.ref(run._records.width))
         return run
 
-    def write(run, path):
+    def write(run, file):
         held_at_each_save.append(loaded[0]() is not None)
 
     monkeypatch.setattr(_checkpoints, "load", load)
     monkeypatch.setattr(_checkpoints, "write", write)
     monkeypatch.setattr(_checkpoints, "_WORK_PER_SAVE", 0)
     icg.resume(path, 200, checkpoint_every=0)
-    assert held_at_each_save == [True, False]
+    assert held_at_each_save == [False, False]
 
 
 def test_a_finished_file_is_not_written_again(path):
@@ -232,7 +344,7 @@ def test_a_link_is_followed_and_kept(path):
 
 
 def test_one_writer_within_a_process(path):
-    with _storage.sole_writer(path), pytest.raises(icg.RunFileError, match="another thread"):
+    with _storage.OwnedFile(path), pytest.raises(icg.RunFileError, match="another thread"):
         icg.simulate(GAME, 10, checkpoint=path)
 
 
