@@ -12,17 +12,28 @@ from concurrent.futures import Executor, Future, wait
 from functools import cache, partial
 from queue import SimpleQueue
 from threading import Lock, Thread
+from time import perf_counter
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 
 from fastmemo._arrays import as_count
 from fastmemo._jit import holding_off_forks
+from fastmemo.kernels.sharing import FIRST_SEAT, LINE_WORDS, RECALLS, Board, serve
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 MAX_THREADS = 1024
+
+ALONE = np.zeros((FIRST_SEAT + 1, LINE_WORDS), np.int64)
+"""The board of a caller that has no helpers."""
+
+_SHARE_SECONDS = 3e-6
+"""The least work that is worth handing to a helper that is awake."""
+_WAKING_SECONDS = 1e-4
+"""The least work, in one call or in a streak of them, that is worth waking a helper for."""
 
 # Like OpenMP, read the environment once: starting a Dask cluster changes it for its workers' sake.
 _OPENMP_LIMIT = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
@@ -42,10 +53,40 @@ class _Pool(Executor):
 
     def __init__(self) -> None:
         self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._size = 0
+        self._size = self._calls = 0
+        self._board = np.zeros((FIRST_SEAT + MAX_THREADS, LINE_WORDS), np.int64)
+        self._streak = self._streak_ends = 0.0
+        self._seated: set[int] = set()
 
     def start(self, job: Callable[[], None], size: int) -> None:
         """Queue a job that never raises, for a pool of at least ``size`` threads."""
+        self._queue(job, size)
+        self._board[RECALLS, 0] += 1
+
+    def team(self, seats: int, seconds: float) -> Board:
+        """Return a board with so many seats for a call, and fill them if that is worth its cost."""
+        self._calls += 1
+        if len(self._seated) < seats - 1:
+            now = perf_counter()
+            self._streak = seconds + self._streak * (now < self._streak_ends)
+            self._streak_ends = now + seconds + _WAKING_SECONDS
+            if self._streak > _WAKING_SECONDS and self._jobs.empty():
+                serve(self._board, 0, -1)  # It returns at once. A daemon thread must not compile.
+                recalls = self._board.item(RECALLS, 0)
+                for seat in set(range(1, seats)) - self._seated:
+                    self._queue(partial(self._sit, seat, recalls), seats - 1)
+        return self._board[: FIRST_SEAT + seats]
+
+    def _sit(self, seat: int, recalls: int) -> None:
+        self._seated.add(seat)
+        # A call may count on this seat while its thread waits for the interpreter, on its way out.
+        calls = -1
+        while calls != self._calls and recalls == self._board[RECALLS, 0]:
+            calls = self._calls
+            serve(self._board, seat, recalls)
+        self._seated.discard(seat)
+
+    def _queue(self, job: Callable[[], None], size: int) -> None:
         while self._size < size:
             Thread(target=self._serve, name="fastmemo", daemon=True).start()
             self._size += 1
@@ -127,6 +168,13 @@ def set_num_threads(count: int) -> None:
     """
     global _chosen_count
     _chosen_count = as_count(count, "count", minimum=1, maximum=MAX_THREADS)
+
+
+def team(seconds: float) -> Board:
+    """Return the board on which a kernel can `share` work that takes one thread about so long."""
+    if seconds < 2 * _SHARE_SECONDS or (count := get_num_threads()) == 1:
+        return ALONE
+    return _pool.team(min(count, int(seconds / _SHARE_SECONDS)), seconds)
 
 
 def spans(length: int, size: int) -> list[slice]:

@@ -18,8 +18,16 @@ def blend_all(a, b, out):
     width = simd.lanes(a)
     zeros = simd.splat(a.dtype.type(0), width)
     for i in range(0, len(a), width):
-        left, right = simd.load_partial(a, i, len(a), zeros), simd.load_partial(b, i, len(a), zeros)
+        left, right = (
+            simd.load_partial(a, i, len(a), zeros),
+            simd.load_padded(b, i, len(a), 0, width),
+        )
         simd.store_partial(out, i, len(a), blend(left, right))
+
+
+@kernel
+def copy_padded(values, stop, out):
+    simd.store(out, 0, simd.load_padded(values, 1, stop, -np.inf, 4))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int16, np.int64])
@@ -29,6 +37,13 @@ def test_operators_match_numpy_and_leave_the_tail_alone(dtype):
     blend_all(a, b, out)
     expected = np.where((a + 1 > b) & (b != 3), -(a + 1) * b, np.maximum(2 - b, a + 1))
     np.testing.assert_array_equal(out, [*expected, 99, 99, 99])
+
+
+@pytest.mark.parametrize("stop", range(7))
+def test_padding_takes_the_place_of_what_lies_past_the_stop(stop):
+    values, out = np.arange(6, dtype=np.float32), np.empty(4, np.float32)
+    copy_padded(values, stop, out)
+    np.testing.assert_array_equal(out, np.where(values < stop, values, -np.inf)[1:5])
 
 
 def test_reductions_and_masks():

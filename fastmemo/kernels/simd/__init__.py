@@ -28,6 +28,7 @@ from fastmemo.kernels.simd.arithmetic import (
 from fastmemo.kernels.simd.memory import (
     lanes,
     load,
+    load_padded,
     load_partial,
     shuffle,
     splat,
@@ -51,6 +52,7 @@ __all__ = [
     "lanes",
     "leading_zeros",
     "load",
+    "load_padded",
     "load_partial",
     "maximum",
     "minimum",

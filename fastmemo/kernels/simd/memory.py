@@ -107,6 +107,33 @@ def load_partial(typing: Any, array: Any, index: Any, stop: Any, padding: Any) -
     return padding(array, types.intp, types.intp, padding), generate
 
 
+@intrinsic(prefer_literal=True)
+def load_padded(typing: Any, array: Any, index: Any, stop: Any, padding: Any, count: Any) -> Any:
+    """``count`` elements from ``index`` on, with the scalar ``padding`` for those from ``stop`` on.
+
+    Where none is padded this is a plain load, which is faster than `load_partial`.
+    """
+    if not (_is_flat(array) and _is_constant(count)):
+        return None
+    vector = VectorType(array.dtype, count.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        filler = broadcast(context, builder, values[3], padding, vector)
+        result = cgutils.alloca_once(builder, filler.type)
+        is_full = builder.icmp_signed("<=", builder.add(values[1], values[4]), values[2])
+        with builder.if_else(is_full, likely=True) as (full, ragged):
+            with full:
+                pointer = _whole(context, builder, signature, values, vector)
+                builder.store(builder.load(pointer, align=array.dtype.bitwidth // 8), result)
+            with ragged:
+                pointer, mask = _partial(context, builder, signature, [*values[:3], filler])
+                lanes = _call_masked(builder, "load", filler.type, [pointer], [mask, filler])
+                builder.store(lanes, result)
+        return builder.load(result)
+
+    return vector(array, types.intp, types.intp, padding, count), generate
+
+
 @intrinsic
 def store_partial(typing: Any, array: Any, index: Any, stop: Any, vector: Any) -> Any:
     """Write the lanes of a vector that fall between ``index`` and ``stop``."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
 from fastmemo.kernels.simd import Vector
-from fastmemo.kernels.simd.exponential import exp_reduced, reduce_argument
+from fastmemo.kernels.simd.exponential import exp
 from fastmemo.kernels.simd.precision import by_precision
 from fastmemo.kernels.simd.prefetch import prefetch
 from fastmemo.kernels.special.variants import if_given, line_lanes, per_lane
@@ -123,14 +123,13 @@ def add_terms(
     zeros, ones = simd.splat(x.dtype.type(0), lanes), simd.splat(x.dtype.type(1), lanes)
 
     def first_half(i: int, exponent: Vector, weight: Vector) -> None:
-        remainder, power = reduce_argument(exponent)
-        simd.store(remainders, i * lanes, remainder)
-        simd.store(powers, i * lanes, power * weight)
+        simd.store(remainders, i * lanes, exponent)
+        simd.store(powers, i * lanes, weight)
 
     def second_half(i: int, wholes: Vector, fractions: Vector) -> tuple[Vector, Vector, Vector]:
         prefetch(x, start + i * step + ahead)
         remainder = simd.load(remainders, i * lanes, lanes)
-        factor, power = exp_reduced(remainder), simd.load(powers, i * lanes, lanes)
+        factor, power = exp(remainder), simd.load(powers, i * lanes, lanes)
         is_whole = remainder == 0  # So it is at the peak, and any such term is exact.
         wholes += simd.where(is_whole, power, 0.0)
         fractions = simd.multiply_add(factor, simd.where(is_whole, 0.0, power), fractions)
@@ -160,7 +159,7 @@ def add_terms(
     else:
         for i in range(count):
             wholes, fractions, _ = second_half(i, wholes, fractions)
-    return wholes * exp_reduced(zeros), fractions
+    return wholes, fractions
 
 
 @kernel(inline=True)
