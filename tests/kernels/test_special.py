@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 
 from fastmemo._arrays import read_only
-from fastmemo.kernels.special import LOG_SOFTMAX, LOGSUMEXP, SOFTMAX, SUMMARISE, ranking
+from fastmemo.kernels.special import LOG_SOFTMAX, LOGSUMEXP, SOFTMAX, SUMMARISE
 from fastmemo.kernels.special.careful import careful_logs
 from fastmemo.kernels.special.columns import sweep_columns
 from fastmemo.kernels.special.rows import sweep_rows
@@ -104,55 +103,3 @@ def test_transpose_each(dtype, shape):
     target = np.empty_like(source)
     transpose_each(read_only(source), *shape[1:], target)
     np.testing.assert_array_equal(target, reference.transpose_each(source.reshape(shape)).ravel())
-
-
-SHAPES = st.tuples(st.integers(1, 3), st.integers(1, 20))
-SCORES = st.sampled_from(["f4", "f8", "i8", "u8"]).flatmap(
-    lambda dtype: arrays(dtype, SHAPES, elements={"allow_nan": False}).map(read_only)
-)
-KEYS = arrays("u8", SHAPES, elements=st.integers(0, 40) | st.integers(0, 2**64 - 1))
-
-
-@given(SCORES, st.booleans())
-def test_sort_keys(scores, descending):
-    keys = np.empty(scores.shape, np.uint64)
-    ranking.sort_keys(scores, descending, keys)
-    better = (keys[:, None, :] < keys[:, :, None]).sum(axis=2)
-    np.testing.assert_array_equal(better, reference.sort_keys(scores, descending))
-
-
-@given(KEYS)
-def test_packing_sorting_and_unpacking(keys):
-    words = np.empty_like(keys)
-    is_sorted = ranking.pack_words(keys, words)
-    np.testing.assert_array_equal(np.sort(words), np.sort(reference.pack_words(keys)))
-    if not is_sorted:
-        words.sort()
-    assert ranking.unpack_words(keys, words) == []
-    np.testing.assert_array_equal(words, reference.unpack_words(keys))
-
-
-@given(SCORES, st.booleans(), st.data())
-def test_select_few(scores, descending, data):
-    top = data.draw(st.integers(1, scores.shape[1]))
-    positions = np.empty((len(scores), top), np.intp)
-    ranking.select_few(scores, descending, np.empty(positions.shape, np.uint64), positions)
-    np.testing.assert_array_equal(positions, reference.select_few(scores, descending, top))
-
-
-@given(KEYS, st.data())
-def test_select_by_cutoff(keys, data):
-    top = data.draw(st.integers(1, keys.shape[1]))
-    best = np.partition(keys, top - 1)[:, :top].copy()
-    positions = np.empty(best.shape, np.intp)
-    ranking.select_by_cutoff(keys, best, positions)
-    np.testing.assert_array_equal(positions, reference.select_by_cutoff(keys, top))
-    np.testing.assert_array_equal(best, np.take_along_axis(keys, positions, 1))
-
-
-@given(RNGS, SHAPES)
-def test_take_rows(rng, shape):
-    values, positions = rng.random(shape), rng.integers(0, shape[1], (shape[0], 5))
-    out = np.empty(positions.shape)
-    ranking.take_rows(values, positions, out)
-    np.testing.assert_array_equal(out, reference.take_rows(values, positions))

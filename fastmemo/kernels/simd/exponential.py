@@ -1,7 +1,7 @@
 """The exponential of a vector. Numba's own is a scalar call, which stops vectorisation."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 

@@ -11,6 +11,7 @@ import pytest
 from fastmemo._jit import kernel
 from fastmemo._threads import executor_map, team, thread_map
 from fastmemo.kernels.sharing import share
+from fastmemo.reference import sharing as reference
 
 
 @kernel
@@ -41,6 +42,9 @@ def always_visits_once(calls=2000):
 @pytest.mark.parametrize("threads", [1, 2, 5])
 def test_each_task_is_done_once_before_the_call_returns(set_threads, threads):
     set_threads(threads)
+    expected = np.zeros(37, int)
+    reference.serve(37, visit.py_func, (expected, 20))
+    assert visited(37) == expected.tolist()
     assert always_visits_once()
 
 
