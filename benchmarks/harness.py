@@ -16,7 +16,7 @@ import numpy as np
 
 FASTEST = "fastest peer"
 SEED = int(os.environ.get("FASTMEMO_BENCHMARK_SEED", 1))
-"""Draws the random cases. ``tools/benchmark.py --seed`` sets it."""
+"""Draws the random cases. Another seed gives cases that nothing was tuned to."""
 
 Call = Callable[[], Any]
 

@@ -19,8 +19,8 @@ Every figure here comes from one {mode} run of this command, which wrote the pag
 python tools/run.py benchmark
 ```
 
-`--quick` takes about two minutes, `--cases REGEX` prints only some cases, and `--output FOLDER`
-writes the page elsewhere.
+`--quick` takes a few minutes, `--cases REGEX` prints only some cases, and `--output FOLDER` writes
+the page elsewhere. The environment variable `FASTMEMO_BENCHMARK_SEED` draws other random cases.
 
 Each case first checks that fastmemo and its peers agree. A ratio is the peer's best warm time over
 fastmemo's, so below 1 fastmemo is slower. Checks on input are included. Everything may use all

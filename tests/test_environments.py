@@ -3,15 +3,19 @@
 import multiprocessing
 import os
 import pickle
+import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 
+import fastmemo
 from benchmarks import processes
 from tests import workload
 
@@ -50,9 +54,31 @@ def test_a_processor_without_vector_extensions(expected):
 
 
 @pytest.mark.parametrize("name", processes.LONG_CALLS)
-def test_ctrl_c_stops_a_long_call(name):
-    """Most of these would run for hours. The benchmark suite measures how soon they stop."""
-    assert processes.stop_seconds(name, after=1.5) < 60
+def test_no_task_is_too_large_for_ctrl_c(name, set_threads, monkeypatch, tmp_path):
+    """Python handles signals between tasks. A task's size is its CPU time, whatever the load."""
+    set_threads(1)
+    monkeypatch.chdir(tmp_path)
+    names = {"fm": fastmemo, "x": np.random.default_rng(0).random(10**7)}
+    moments = []
+
+    def between_tasks(*_):
+        if global_compiler_lock.is_locked():
+            moments.clear()  # Compiling is no task, and happens once.
+            return
+        moments.append(time.thread_time())
+        if moments[-1] > moments[0] + 2:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            raise KeyboardInterrupt
+
+    handler = signal.signal(signal.SIGPROF, between_tasks)
+    signal.setitimer(signal.ITIMER_PROF, 0.01, 0.01)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            exec(f"while True: fm.{name}({processes.LONG_CALLS[name]})", names)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, handler)
+    assert np.diff([*moments, time.thread_time()]).max() < 1
 
 
 @pytest.mark.parametrize("name", [name for name in processes.FIRST_RESULTS if "." in name])

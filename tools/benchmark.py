@@ -18,9 +18,7 @@ sys.path.insert(0, str(ROOT))
 
 import fastmemo  # noqa: E402
 from benchmarks import growth, processes, report  # noqa: E402
-from benchmarks.harness import all_cases  # noqa: E402
-
-LIBRARIES = "numba numpy scipy scikit-learn torch jax rapidstats celerite2 distributed pandas"
+from benchmarks.harness import SEED, all_cases  # noqa: E402
 
 
 def warm_times(mode: str, cases: str) -> dict[str, Any]:
@@ -45,8 +43,11 @@ def warm_times(mode: str, cases: str) -> dict[str, Any]:
 def set_up(processor: str) -> dict[str, str]:
     from llvmlite.binding import get_host_cpu_name
 
-    versions = {d.name.lower(): d.version for d in importlib.metadata.distributions()}
-    missing = {peer.module for *_, case in all_cases() for peer in case.peers if not peer.installed}
+    peers = [peer for *_, case in all_cases() for peer in case.peers]
+    missing = {peer.module for peer in peers if not peer.installed}
+    modules = {"numba", "numpy", "scipy", "sklearn", "pandas"} | {peer.module for peer in peers}
+    providers = importlib.metadata.packages_distributions()
+    libraries = sorted({providers[module][0] for module in modules - missing})
     return {
         "Date": str(datetime.date.today()),
         "Machine": f"{processor} ({get_host_cpu_name()}), {os.cpu_count()} cores, "
@@ -54,8 +55,9 @@ def set_up(processor: str) -> dict[str, str]:
         "Threads": f"{fastmemo.get_num_threads()} for fastmemo; one a core for peers that use them",
         "Versions": ", ".join(
             [f"Python {platform.python_version()}", f"fastmemo {fastmemo.__version__}"]
-            + [f"{name} {versions[name]}" for name in LIBRARIES.split() if name in versions]
+            + [f"{name} {importlib.metadata.version(name)}" for name in libraries]
         ),
+        "Seed of the random cases": str(SEED),
         "Peers skipped, as not installed": ", ".join(sorted(missing)) or "none",
     }
 

@@ -24,6 +24,7 @@ COMMANDS = {
     "pytest": ("test", ["-m", "pytest"]),
     "ruff": ("lint", ["-m", "ruff"]),
     "mypy": ("lint", ["-m", "mypy"]),
+    "docs": ("docs", ["-m", "sphinx", "--fail-on-warning", "--quiet", str(ROOT / "docs")]),
     "benchmark": ("bench", [str(ROOT / "tools" / "benchmark.py")]),
 }
 
