@@ -1,5 +1,7 @@
 import os
 import pty
+import shutil
+import stat
 import subprocess
 import sys
 import termios
@@ -9,6 +11,7 @@ import numpy as np
 import pytest
 
 from fastmemo import cli, icg
+from fastmemo.cli._parser import duration
 from tests.icg.checks import assert_same_run
 
 SIMULATE = "simulate --sites 30 --particles 8 --steps 1e3"
@@ -31,9 +34,9 @@ def run(tmp_path, monkeypatch, capsys):
 
 def test_every_option_reaches_the_library(run, set_threads):
     status, _, _ = run(
-        "simulate --sites 6 --particles 2 --walls sticky --moves 2 --beta -1e-1 --dynamics glauber "
+        "simulate --sites 6 --particles 2 --walls Sticky --moves 2 --beta -1e-1 --dynamics GLAUBER "
         "--start 001100 --steps 1_000 --replicas 3 --first-replica 5 --seed 12345678901234567891 "
-        "--observe energy,density lattice --log-times 7 --threads 1 --out run.npz"
+        "--observe Energy,density lattice --log-times 7 --threads 1 --out run.npz"
     )
     expected = icg.simulate(
         icg.Game(6, 2, walls="sticky", moves=2, beta=-0.1, dynamics="glauber"),
@@ -97,6 +100,10 @@ def test_a_run_that_has_not_begun_can_be_shown(run, monkeypatch):
         (f"{SIMULATE} --steps 1e15 --plot run.docx", "--plot must end in"),
         (f"{SIMULATE} --steps 1e15 --out new.npz --csv new.npz", "--csv would overwrite"),
         (f"{SIMULATE} --csv old.npz", "--csv would overwrite"),
+        (f"{SIMULATE} --steps 1e15 --csv .", "--csv cannot write .: Is a directory"),
+        (f"{SIMULATE} --steps 1e15 --csv old.npz/x", "--csv cannot write"),
+        (f"{SIMULATE} --steps 1e15 --max-time 1:00", "--max-time needs --out"),
+        (f"{SIMULATE} --max-time soon", "--max-time: invalid duration"),
         ("show missing.npz", "No such file"),
         ("show old.npz old.npz", "overlap"),
     ],
@@ -107,6 +114,93 @@ def test_an_error_is_one_line_and_a_failure(run, line, message):
     assert status != 0
     assert (text, error.count("\n")) == ("", 1)
     assert message in error
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    {
+        "90": 90,
+        "1.5H": 5400,
+        "10:00": 600,
+        "23:50:00": 85_800,
+        "2-12": 216e3,
+        "1-0:1:5": 86_465,
+    }.items(),
+)
+def test_a_time_limit_is_read_as_people_write_it(text, seconds):
+    assert duration(text) == seconds
+
+
+def test_a_run_out_of_time_has_a_status_of_its_own_and_goes_on(run):
+    line = f"{SIMULATE} --steps 1e7 --seed 1 --out run.npz --max-time 0"
+    status, text, error = run(line)
+    assert (status, "unfinished" in text) == (75, True)
+    assert error.startswith("fastmemo: out of time; the run is saved")
+    while status == 75:
+        status, _, _ = run(line)
+    assert status == 0
+    assert_same_run(icg.load("run.npz"), icg.simulate(GAME, 1e7, seed=1))
+
+
+def test_a_tilde_is_home_in_every_path(run, tmp_path, monkeypatch):
+    Path("home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert run(f"{SIMULATE} --out=~/a.npz --csv=~/a.csv")[0] == 0
+    assert run("resume ~/a.npz --steps 2e3")[0] == run("show ~/a.npz --plot=~/a.png")[0] == 0
+    assert sorted(path.name for path in Path("home").iterdir()) == ["a.csv", "a.npz", "a.png"]
+
+
+@pytest.fixture
+def after_the_run(monkeypatch):
+    """Arrange for something to happen between a run and its outputs."""
+    simulate = icg.simulate
+
+    def arrange(mishap):
+        monkeypatch.setattr(icg, "simulate", lambda *a, **k: (simulate(*a, **k), mishap())[0])
+
+    return arrange
+
+
+@pytest.mark.parametrize(("lost", "kept"), [("--csv", "--plot"), ("--plot", "--csv")])
+def test_a_failed_output_costs_neither_the_others_nor_the_run(run, after_the_run, lost, kept):
+    expected = icg.simulate(GAME, 1000, seed=1)
+    Path("gone").mkdir()
+    after_the_run(lambda: shutil.rmtree("gone"))
+    status, text, error = run(f"{SIMULATE} --seed 1 {lost} gone/a.png {kept} kept.png")
+    assert (status, error.count("\n")) == (1, 1)
+    assert f"{lost} could not write" in error
+    assert text.startswith("game")
+    assert Path("kept.png").stat().st_size > 1000
+    assert_same_run(icg.load(error.split()[-1]), expected)
+
+
+def test_an_interrupted_output_keeps_the_old_file_and_the_run(run, monkeypatch):
+    def interrupt(columns, file):
+        file.write(b"half a table")
+        raise KeyboardInterrupt
+
+    Path("run.csv").write_text("old")
+    monkeypatch.setattr("fastmemo.cli._output._write_csv", interrupt)
+    status, _, error = run(f"{SIMULATE} --csv run.csv")
+    assert (status, Path("run.csv").read_text()) == (130, "old")
+    assert icg.load(error.split()[-1]).finished
+
+
+def test_outputs_go_where_their_paths_led_at_the_start(run, after_the_run):
+    Path("b").mkdir(), Path("latest").symlink_to("."), Path("run.csv").touch(0o600)
+    after_the_run(lambda: os.system("ln -sfn b latest"))
+    assert run(f"{SIMULATE} --csv latest/run.csv")[0] == 0
+    assert Path("run.csv").read_text().startswith("step,")
+    assert stat.S_IMODE(Path("run.csv").stat().st_mode) == 0o600
+    assert not list(Path("b").iterdir())
+
+
+def test_a_table_can_go_to_standard_output(tmp_path):
+    with (tmp_path / "log").open("w") as log:
+        command = [sys.executable, "-m", "fastmemo", *SIMULATE.split(), "--csv", "/dev/stdout"]
+        subprocess.check_call(command, stdout=log)
+    lines = (tmp_path / "log").read_text().splitlines()
+    assert (lines[0][:5], lines[1002][:4]) == ("step,", "game")
 
 
 def test_a_progress_bar_shows_on_a_terminal_alone(run):

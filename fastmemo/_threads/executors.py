@@ -95,10 +95,24 @@ class _NoBar(contextlib.AbstractContextManager["_NoBar"]):
         pass
 
 
+class _Screen:
+    """Standard error, for a bar that must not end the work if its terminal or pipe has closed."""
+
+    def write(self, text: str) -> None:
+        with contextlib.suppress(OSError):
+            sys.stderr.write(text)
+
+    def flush(self) -> None:
+        with contextlib.suppress(OSError):
+            sys.stderr.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.stderr, name)
+
+
 def progress_bar(progress: bool | None, total: float, unit: str, initial: float = 0) -> Any:
     """Return a bar for a ``progress=`` argument. None shows it on a terminal, after a second."""
-    on_terminal = sys.stderr is not None and sys.stderr.isatty()
-    if not (on_terminal if progress is None else progress):
+    if sys.stderr is None or not (sys.stderr.isatty() if progress is None else progress):
         return _NoBar()
     from tqdm import tqdm
 
@@ -109,4 +123,6 @@ def progress_bar(progress: bool | None, total: float, unit: str, initial: float 
         unit_scale=total >= 10_000,
         delay=0 if progress else 1,
         leave=False,
+        file=_Screen(),
+        dynamic_ncols=True,
     )

@@ -1,50 +1,82 @@
 """The ``fastmemo`` command."""
 
 import shlex
-import sys
+import signal
+import time
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
 from fastmemo.cli._parser import build_parser
+from fastmemo.cli._terminal import drop_unwritable_text, say
 
 __all__ = ["main"]
 
+OUT_OF_TIME = 75  # EX_TEMPFAIL, which asks the caller to try again
+
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command line, and return its exit status."""
-    options = build_parser().parse_args(argv)
+    """Run a command line.
+
+    Parameters
+    ----------
+    argv
+        The words after ``fastmemo``. By default, this process's.
+
+    Returns
+    -------
+    int
+        The exit status.
+
+    Examples
+    --------
+    >>> main("simulate --sites 9 --particles 3 --steps 100".split())
+    game     9 sites, 3 particles, reflecting walls
+    ...
+    0
+    """
+    options = build_parser().parse_args(argv, Namespace(began=time.monotonic(), moved=False))
+    try:
+        return _status_of(options)
+    finally:
+        drop_unwritable_text()
+
+
+def _status_of(options: Namespace) -> int:
+    def show_warning(message: Warning | str, *_: object, **__: object) -> None:
+        if isinstance(path := getattr(message, "path", None), Path):  # a RunFileWarning
+            options.file, options.moved = path, True
+        say(f"warning: {message}")
+
     try:
         from fastmemo.cli._commands import execute  # after parsing, so that --help is instant
 
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
-            execute(options)
+            warnings.showwarning = show_warning
+            if execute(options):
+                return 0
+        status, message = OUT_OF_TIME, f"out of time; {_how_to_go_on(options)}"
     except KeyboardInterrupt:
-        return _fail(f"interrupted; {_how_to_go_on(options)}", 130)
-    except SystemExit:
-        return _fail(f"terminated; {_how_to_go_on(options)}", 143)
+        status, message = 130, f"interrupted; {_how_to_go_on(options)}"
+    except SystemExit as stop:
+        (status,) = stop.args
+        message = f"terminated by {signal.Signals(status - 128).name}; {_how_to_go_on(options)}"
+    except ConnectionError as error:
+        status, message = 1, f"error: {error}; {_how_to_go_on(options)}"
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        return _fail(f"error: {' '.join(str(error).split()) or type(error).__name__}", 1)
-    return 0
-
-
-def _say(message: str) -> None:
-    print(f"fastmemo: {message}", file=sys.stderr)
-
-
-def _fail(message: str, status: int) -> int:
-    _say(message)
+        status, message = 1, f"error: {str(error) or type(error).__name__}"
+    say(message)
     return status
 
 
 def _how_to_go_on(options: Namespace) -> str:
-    if options.command == "show":
+    if "file" not in options:
         return "no run was changed"
     if options.file is None:
         return "nothing was saved, since there was no --out"
-    if not Path(options.file).exists():
+    if not options.file.exists():
         return "the run had not begun"
-    resume = shlex.join(["fastmemo", "resume", options.file])
-    return f"the run is saved. To go on, repeat the command, or use: {resume}"
+    repeat = "" if options.moved else "repeat the command, or "
+    resume = shlex.join(["fastmemo", "resume", str(options.file)])
+    return f"the run is saved. To go on, {repeat}use: {resume}"

@@ -1,84 +1,123 @@
-"""A run as text, as a table and as a figure."""
+"""Getting results out: checked before a run, and after it each apart from the others."""
 
 import csv
+import errno
+import io
 import os
+import tempfile
 import zipfile
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any, BinaryIO
 
-import numpy as np
+from fastmemo._arrays import Array
+from fastmemo.icg.files import write_whole
 
-from fastmemo import icg, plot
-from fastmemo.plot._axes import require_matplotlib
-
-_MOST_RANGES = 8
-
-
-def summary(run: icg.Run) -> str:
-    game = run.game
-    also_kept = f" (observing {', '.join(run.observe)})" if run.observe else ""
-    rows = {
-        "game": f"{game.sites:,} sites, {game.particles:,} particles, {game.walls} walls",
-        "rule": f"{game.dynamics}, beta {game.beta:g}, moves per step {game.moves:,}",
-        "steps": f"{run.steps:,}"
-        + ("" if run.finished else f" of {run.total_steps:,}, unfinished"),
-        "replicas": f"{run.replicas:,} (numbered {_ranges(run)}), seed {run.seed}",
-        "records": f"{len(run.times):,}{also_kept}",
-    }
-    if len(run.times):
-        error = f" +/- {run.width_se[-1]:.2g}" if run.replicas > 1 else ""
-        rows["width"] = f"{run.mean_width[-1]:.2f}{error} at step {run.times[-1]:,}"
-        rows["entropy"] = f"{run.entropy[-1]:.2f} nats"
-    return "\n".join(f"{name:<9}{text}" for name, text in rows.items())
+_ROWS_AT_A_TIME = 2**16
+_NO_READER = (errno.EPIPE, errno.EIO)
 
 
-def _ranges(run: icg.Run) -> str:
-    """Write the replica numbers as ranges, so that a job missing from a merge shows."""
-    breaks = np.flatnonzero(np.diff(run.replica_ids) > 1) + 1
-    pieces = np.split(run.replica_ids, breaks[:_MOST_RANGES])
-    texts = [f"{ids[0]}-{ids[-1]}" if len(ids) > 1 else str(ids[0]) for ids in pieces]
-    return ", ".join(texts if len(texts) <= _MOST_RANGES else [*texts[:-1], "..."])
+class Outputs:
+    """The ``--csv`` and ``--plot`` of a command. Making this refuses any that is bound to fail."""
+
+    def __init__(self, table: Path | None, figure: Path | None, run_files: Iterable[Path]) -> None:
+        self._paths: dict[str, Path] = {}
+        taken = {os.path.realpath(path) for path in run_files}
+        for option, name in (("--csv", table), ("--plot", figure)):
+            if name is None:
+                continue
+            # Follow links now, since they may lead to another job's files by the end.
+            path = self._paths[option] = name if _is_stream(name) else Path(os.path.realpath(name))
+            if str(path) in taken or _is_archive(path):
+                raise ValueError(f"{option} would overwrite {name}; choose another file")
+            taken.add(str(path))
+            try:
+                _try_writing(path)
+            except OSError as error:
+                raise ValueError(f"{option} cannot write {name}: {error.strerror}") from None
+        self._has_files = bool(taken)
+        if figure is not None:
+            self._format = _as_format(figure)
+
+    def deliver(
+        self, columns: Callable[[], Mapping[str, Array]], figure: Callable[[], Any], text: str
+    ) -> list[str]:
+        """Write the files, then print the text. Return what went wrong."""
+        writers: dict[str, Callable[[BinaryIO], object]] = {
+            "--csv": lambda file: _write_csv(columns(), file),
+            "--plot": lambda file: figure().savefig(file, format=self._format),
+        }
+        failures = []
+        for option, path in self._paths.items():
+            try:
+                _write(path, writers[option])
+            except Exception as error:  # Whatever it was, the other outputs are still wanted.
+                cause = getattr(error, "strerror", None) or repr(error)
+                failures.append(f"{option} could not write {path}: {cause}")
+        try:
+            print(text, flush=True)
+        except OSError as error:
+            if error.errno not in _NO_READER or not self._has_files:
+                failures.append(f"the summary could not be printed: {error.strerror}")
+        return failures
 
 
-def check_outputs(figure: str | None, table: str | None, run_files: list[str]) -> None:
-    """Refuse, before any work, an output that could not be written or would destroy a run."""
-    taken = {Path(name).expanduser().resolve() for name in run_files}
-    for option, name in (("--plot", figure), ("--csv", table)):
-        if name is None:
-            continue
-        path = Path(name)
-        if path.resolve() in taken or (path.is_file() and zipfile.is_zipfile(path)):
-            raise ValueError(f"{option} would overwrite {name}; choose another file")
-        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise ValueError(f"{option} cannot write {name}")
-        taken.add(path.resolve())
-    if figure is not None:
-        require_matplotlib()
-        from matplotlib.backend_bases import FigureCanvasBase
-
-        if Path(figure).suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-            raise ValueError(f"--plot must end in a format such as .png, .svg or .pdf: {figure}")
+def _is_stream(path: Path) -> bool:
+    return _is_standard_output(path) or (path.exists() and not path.is_file())
 
 
-def write_csv(run: icg.Run, path: str) -> None:
-    columns = {
-        "step": run.times,
-        "mean_width": run.mean_width,
-        "width_se": run.width_se,
-        "entropy": run.entropy,
-    }
-    if run.energy is not None:
-        columns["mean_energy"] = run.energy.mean(axis=0)
-    with Path(path).open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows(zip(*(column.tolist() for column in columns.values()), strict=True))
+def _is_standard_output(path: Path) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(1))
+    except OSError:
+        return False
 
 
-def write_plot(run: icg.Run, path: str) -> None:
-    from matplotlib.figure import Figure
+def _is_archive(path: Path) -> bool:
+    return path.is_file() and zipfile.is_zipfile(path)
 
-    pictures = ["width", *(name for name in ("lattice", "density") if name in run.observe)]
-    figure = Figure(figsize=(7, 1 + 2.6 * len(pictures)), layout="constrained")
-    for name, ax in zip(pictures, figure.subplots(len(pictures), squeeze=False).flat, strict=True):
-        getattr(plot, name)(run, ax=ax)
-    figure.savefig(path)
+
+def _try_writing(path: Path) -> None:
+    if path.is_dir():
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+    if path.exists() and not os.access(path, os.W_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+    if not _is_stream(path):
+        tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.partial.").close()
+
+
+def _as_format(path: Path) -> str:
+    """Return the format that a figure's name asks for, once a trial has shown that it works."""
+    try:
+        from matplotlib.figure import Figure
+    except ImportError as error:
+        raise ImportError(
+            "--plot needs matplotlib, which fastmemo's 'plot' extra installs"
+        ) from error
+    trial, name = Figure(figsize=(1, 1)), path.suffix[1:].lower()
+    if name not in trial.canvas.get_supported_filetypes():
+        raise ValueError(f"--plot must end in a format such as .png, .svg or .pdf: {path}")
+    trial.suptitle("trial")
+    try:
+        trial.savefig(io.BytesIO(), format=name)
+    except Exception as error:  # such as a missing LaTeX
+        raise ValueError(f"--plot cannot write {path}: {error}") from None
+    return name
+
+
+def _write(path: Path, write: Callable[[BinaryIO], object]) -> None:
+    if _is_stream(path):
+        with os.fdopen(os.dup(1), "wb") if _is_standard_output(path) else path.open("wb") as stream:
+            write(stream)
+    elif not write_whole(path, write, only_if=lambda: not _is_archive(path)):
+        raise OSError(errno.EEXIST, "a run file has taken its place")
+
+
+def _write_csv(columns: Mapping[str, Array], file: BinaryIO) -> None:
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    for first in range(0, max(map(len, columns.values())), _ROWS_AT_A_TIME):
+        pieces = (column[first : first + _ROWS_AT_A_TIME].tolist() for column in columns.values())
+        writer.writerows(zip(*pieces, strict=True))
+    text.detach()

@@ -1,6 +1,14 @@
 """One function per picture. Each takes ``ax=`` and returns the Axes."""
 
-from fastmemo.plot._icg import causal_effect, density, entropy_production, lattice, width
+from fastmemo.plot._icg import (
+    causal_effect,
+    density,
+    entropy_production,
+    lattice,
+    observed,
+    overview,
+    width,
+)
 from fastmemo.plot._metrics import threshold_sweep
 from fastmemo.plot._polynomial import degree_errors, learning_curve, polynomial_fit
 from fastmemo.plot._timeseries import rcv_learning_curve, reconstruction
@@ -12,6 +20,8 @@ __all__ = [
     "entropy_production",
     "lattice",
     "learning_curve",
+    "observed",
+    "overview",
     "polynomial_fit",
     "rcv_learning_curve",
     "reconstruction",

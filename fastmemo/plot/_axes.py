@@ -23,3 +23,21 @@ def axes_or_new(ax: Axes | None) -> Axes:
     from matplotlib import pyplot
 
     return pyplot.subplots(figsize=(7, 4), layout="constrained")[1]
+
+
+def add_legend(ax: Axes) -> None:
+    """Put a legend at the top of the Axes, and raise their limit until it covers no curve."""
+    count = len(ax.get_legend_handles_labels()[1])
+    legend = ax.legend(loc="upper left", ncols=count, fontsize="small", frameon=False)
+    for columns in range(count - 1, 0, -1):
+        if legend.get_window_extent().width < 0.9 * ax.bbox.width:
+            break
+        legend = ax.legend(loc="upper left", ncols=columns, fontsize="small", frameon=False)
+    if not ax.get_autoscaley_on():  # The user has set the limits.
+        return
+    share = min(legend.get_window_extent().height / ax.bbox.height + 0.02, 0.7)
+    ax.autoscale(axis="y")
+    scale = ax.yaxis.get_transform()
+    low, high = scale.transform(ax.get_ylim())
+    # `auto` lets curves that are added later widen the limits again.
+    ax.set_ylim(*scale.inverted().transform([low, low + (high - low) / (1 - share)]), auto=True)

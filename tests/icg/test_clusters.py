@@ -1,8 +1,12 @@
 import multiprocessing
 import os
+import re
 import signal
+import subprocess
+import sys
 import time
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -63,13 +67,25 @@ def test_a_worker_killed_mid_run_changes_nothing(client, tmp_path):
     assert_same_run(run.result(), icg.simulate(**arguments))
 
 
-def test_losing_the_cluster_is_one_line_and_keeps_the_run(client, tmp_path, monkeypatch, capsys):
-    cancelled = Future()
-    cancelled.cancel()
-    monkeypatch.setattr("distributed.cfexecutor.ClientExecutor.submit", lambda *_: cancelled)
-    arguments = f"simulate --sites 9 --particles 3 --steps 9 --scheduler {client.scheduler.address}"
-    assert cli.main([*arguments.split(), f"--out={tmp_path / 'r'}"]) == 1
-    assert capsys.readouterr().err.startswith("fastmemo: error: the cluster at")
+def test_losing_the_scheduler_is_one_line_and_keeps_the_run(tmp_path):
+    script = (
+        "import time, distributed\n"
+        f"cluster = distributed.LocalCluster(n_workers=0, **{SETTINGS})\n"
+        "print(cluster.scheduler_address, flush=True); time.sleep(120)"
+    )
+    arguments = f"-m fastmemo simulate --sites 9 --particles 3 --steps 9 --out {tmp_path}/r"
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, text=True
+    ) as host:
+        address = host.stdout.readline().strip()
+        command = [sys.executable, *arguments.split(), "--scheduler", address]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            waiting = process.stderr.readline()
+            host.kill()
+            (error,) = process.stderr.read().splitlines()
+    assert "waiting for a worker" in waiting
+    assert error.startswith(f"fastmemo: error: the cluster at {address} was lost; the run is saved")
+    assert process.returncode == 1
     assert icg.resume(tmp_path / "r").finished
 
 
@@ -100,6 +116,25 @@ def test_a_merged_job_array_is_the_big_run_and_resumes_like_it(tmp_path):
     assert_same_run(merged, job(0, 7))
     merged.save(tmp_path / "all.npz")
     assert_same_run(icg.resume(tmp_path / "all.npz", 4000, every=2), job(0, 7, 4000, every=2))
+
+
+def test_the_manuals_slurm_script_requeues_until_it_is_done(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "long-runs.md").read_text(encoding="utf-8")
+    script = re.search(r"```bash\n(#!/bin/bash\n#SBATCH.*?)```", page, re.DOTALL)[1]
+    shims = f'fastmemo() {{ "{sys.executable}" -m fastmemo "$@"; }}; scontrol() {{ echo "$@"; }}\n'
+    script = shims + script.replace("1e15", "1e7")
+
+    def submit(script):
+        task = {"SLURM_ARRAY_JOB_ID": "55", "SLURM_ARRAY_TASK_ID": "3"}
+        return subprocess.run(
+            ["bash", "-c", script], cwd=tmp_path, env=os.environ | task, capture_output=True
+        )
+
+    assert submit(script.replace("23:50:00", "0")).stdout.endswith(b"requeue 55_3\n")
+    last = submit(script)
+    assert (last.returncode, b"requeue" in last.stdout) == (0, False)
+    expected = icg.simulate(icg.Game(2e4, 1e4), 1e7, seed=7, replicas=8, first_replica=24)
+    assert_same_run(icg.load(tmp_path / "job3.npz"), expected)
 
 
 def test_a_missing_job_can_be_merged_later():

@@ -1,3 +1,6 @@
+import tracemalloc
+from io import BytesIO
+
 import numpy as np
 import pytest
 from matplotlib import pyplot
@@ -26,11 +29,47 @@ def test_pictures_of_the_sites_show_the_records():
         assert ax.get_xscale() == "symlog"
 
 
-def test_a_large_lattice_is_averaged_down():
-    run = icg.simulate(icg.Game(12_000, 6000), 1500, every=1, observe="lattice")
-    cells = plot.lattice(run).collections[0].get_array()
-    assert cells.shape == (1200, 1200)
-    assert cells.mean() == pytest.approx(0.5)
+def test_a_million_records_keep_their_extremes_in_little_memory():
+    run = icg.simulate(icg.Game(12, 4), 5e8, every=500, replicas=2, observe="energy", seed=1)
+    lowest, highest = run.mean_width.min(), (run.mean_width + 2 * run.width_se).max()
+    tracemalloc.start()
+    figure = plot.overview(run)
+    figure.savefig(BytesIO())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30e6
+    band, extremes = (fill.get_paths()[0].vertices[:, 1] for fill in figure.axes[0].collections)
+    assert (extremes.min(), band.max()) == (lowest, highest)
+    assert figure.axes[0].lines[0].get_ydata()[-50:] == pytest.approx(7.8, abs=0.2)
+
+
+def test_a_front_on_a_huge_lattice_fills_the_picture():
+    run = icg.simulate(icg.Game(1e6, 5e5), 1e8, every=2e7, observe=OBSERVE, seed=1)
+    for ax in (plot.lattice(run), plot.density(run)):
+        low, high = ax.get_ylim()
+        assert 499_900 < low < run.positions[0, -1] < high < 500_100
+    cells = plot.lattice(run, sites=range(10**6)).collections[0].get_array()
+    assert len(cells) < 500
+    assert cells.mean() == pytest.approx(0.5, abs=1e-3)
+
+
+def test_one_particle_among_many_sites_is_seen():
+    start = np.isin(np.arange(10**5), [100, 50_000, 99_000])
+    run = icg.simulate(icg.Game(1e5, 3), 1000, every=100, start=start, observe="lattice", seed=1)
+    mesh = plot.lattice(run).collections[0]
+    lightness = mesh.to_rgba(mesh.get_array())[:, 0, 0]
+    assert (lightness < 0.8).sum() == 3 == (lightness < 1).sum()
+
+
+def test_an_overview_shares_its_time_axis_and_covers_no_curve():
+    run = icg.simulate(GAME, 1e4, replicas=5, observe=("energy", *OBSERVE), seed=1)
+    figure = plot.overview(run)
+    figure.draw_without_rendering()
+    assert [ax.get_ylabel() for ax in figure.axes] == ["width", "energy", "site", "site"]
+    assert len({(ax.get_xlim(), *ax.bbox.intervalx.round()) for ax in figure.axes}) == 1
+    np.testing.assert_array_equal(figure.axes[1].lines[0].get_ydata(), run.energy.mean(axis=0))
+    for ax in figure.axes[:2]:
+        assert ax.get_legend().get_window_extent().y0 > ax.transData.transform(ax.dataLim.max)[1]
 
 
 def test_pictures_say_what_to_observe():

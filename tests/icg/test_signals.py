@@ -1,11 +1,14 @@
 """Real processes, stopped by real signals."""
 
 import contextlib
+import os
+import pty
 import resource
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,13 +27,16 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 @contextlib.contextmanager
-def running(arguments):
+def running(arguments, nohup=False, **streams):
+    def set_signals():  # A shell starts background jobs with SIGINT ignored.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN if nohup else signal.SIG_DFL)
+
     with subprocess.Popen(
         [sys.executable, "-m", "fastmemo", *arguments.split()],
-        stderr=subprocess.PIPE,
         text=True,
-        # A shell starts background jobs with SIGINT ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=set_signals,
+        **{"stderr": subprocess.PIPE} | streams,
     ) as process:
         try:
             yield process
@@ -55,11 +61,12 @@ def assert_resumes_bit_for_bit():
     assert_same_run(icg.resume("run.npz", steps), expected)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_the_run_and_says_how_to_resume(number, tmp_path):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGXCPU"])
+def test_a_signal_saves_the_run_and_says_how_to_resume(name, tmp_path):
+    number = signal.Signals[name]
     with running(f"simulate {ENDLESS} --checkpoint-every 1000") as process:
         saved_beyond(-1, process)
-        time.sleep(1.5)
+        time.sleep(1)
         process.send_signal(number)
         process.send_signal(number)
         # The run would take days. The promised second is measured in benchmarks.
@@ -70,6 +77,63 @@ def test_a_signal_saves_the_run_and_says_how_to_resume(number, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["run.npz"]
     assert icg.load("run.npz").steps > 0
     assert_resumes_bit_for_bit()
+
+
+def test_a_hangup_under_nohup_is_ignored_and_a_tilde_is_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with running(f"simulate {ENDLESS} --out=~/run.npz --checkpoint-every 0", nohup=True) as process:
+        saved_beyond(0, process)
+        process.send_signal(signal.SIGHUP)
+        saved_beyond(saved_beyond(0, process).steps, process)
+        process.terminate()
+        assert process.wait(timeout=30) == 143
+        assert process.stderr.read().endswith(f"fastmemo resume {tmp_path}/run.npz\n")
+
+
+def test_the_programs_own_handler_is_left_alone(monkeypatch):
+    heard = []
+    before = signal.signal(signal.SIGUSR1, lambda *_: heard.append(True))
+    monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGUSR1))
+    try:
+        assert icg.simulate(GAME, 100, checkpoint="run.npz").finished
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+    assert heard
+
+
+def test_a_link_turned_to_another_job_harms_neither(tmp_path):
+    Path("b").mkdir(), Path("latest").symlink_to(".")
+    other = icg.simulate(GAME, 100, checkpoint="b/run.npz")
+    with running(f"simulate {ENDLESS} --out latest/run.npz --checkpoint-every 0") as process:
+        saved_beyond(0, process)
+        subprocess.check_call(["ln", "-sfn", "b", "latest"])
+        saved_beyond(saved_beyond(0, process).steps, process)
+        process.terminate()
+        process.wait(timeout=30)
+        assert process.stderr.read().endswith(f"go on, use: fastmemo resume {tmp_path}/run.npz\n")
+    assert_same_run(icg.load("b/run.npz"), other)
+    assert_resumes_bit_for_bit()
+
+
+@pytest.mark.parametrize("connect", [pty.openpty, os.pipe])
+def test_a_dead_terminal_or_pipe_stops_nothing(connect):
+    reader, writer = connect()
+    arguments = f"simulate {ENDLESS} --steps 1e8 --progress --csv run.csv --plot run.png"
+    with running(arguments, stdout=writer, stderr=writer) as process:
+        os.close(writer)
+        os.read(reader, 1)
+        os.close(reader)
+        assert process.wait(timeout=120) == 0
+    assert icg.load("run.npz").finished
+    assert Path("run.csv").read_text().count("\n") == 3
+    assert Path("run.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_summary_that_nobody_reads_leaves_a_run_file():
+    with running("simulate --sites 9 --particles 3 --steps 9", stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.wait(timeout=60) == 1
+        assert icg.load(process.stderr.read().split()[-1]).steps == 9
 
 
 def test_a_requeued_job_survives_sigkill_and_excludes_other_writers():
