@@ -1,27 +1,29 @@
 """The unit of work: a few replicas, played for a while, wherever there is a processor."""
 
-import decimal
-import functools
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from fastmemo._arrays import Array, read_only
+from fastmemo.icg._engine import engine_of
 from fastmemo.icg._game import Game
-from fastmemo.icg._records import new_records, record_layout
-from fastmemo.kernels.icg import CERTAIN, STREAM_VERSION, Records, Rules, State, advance
-
-_COLDEST = 100.0  # exp(-100) is already far below the engine's smallest chance, 2**-64
+from fastmemo.icg._layouts import Arrays, zeros
+from fastmemo.icg._observables import WIDTH_MOMENTS, Custom
+from fastmemo.icg._records import Observables, record_layout
+from fastmemo.kernels.icg import Probes, Records, entry_point
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Replicas to take from step ``now`` to ``stop``, recording ``observe`` at ``times``."""
+    """Replicas to take from step ``now`` to ``stop``, recording ``observables`` at ``times``."""
 
     game: Game
-    observe: tuple[str, ...]
-    state: State
+    observables: Observables
+    start: Array | None
+    """Their positions at step 0, if an observable reads them."""
+    state: Arrays
     now: int
     stop: int
     times: Array
@@ -29,41 +31,42 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PlayedBatch:
     """Where a batch ended, what it recorded, and how long that took."""
 
-    state: State
-    records: Records
+    state: Arrays
+    records: Arrays
     seconds: float
 
 
-def play_batch(batch: Batch) -> Outcome:
+def play_batch(batch: Batch) -> PlayedBatch:
     """Play a batch without changing it, so that an executor may safely run it twice."""
-    if batch.stream_version != STREAM_VERSION:
+    game, engine = batch.game, engine_of(batch.game)
+    if batch.stream_version != engine.stream_version:
         raise RuntimeError("a worker has a version of fastmemo with another random stream")
     began = time.perf_counter()
-    state = State(*(array.copy() for array in batch.state))
-    replicas, sites = len(state.positions), batch.game.sites
-    records = new_records(record_layout(batch.observe, replicas, len(batch.times), sites))
-    advance(rules_of(batch.game), state, batch.now, batch.stop, read_only(batch.times), records)
-    return Outcome(state, records, time.perf_counter() - began)
+    state = {name: array.copy() for name, array in batch.state.items()}
+    shape = len(state["positions"]), len(batch.times)
+    records = zeros(record_layout(game, batch.observables, *shape))
 
+    fields: dict[str, Any] = {}
+    customs = [each for each in batch.observables if isinstance(each, Custom)]
+    for each in (WIDTH_MOMENTS, *batch.observables):
+        if not isinstance(each, Custom):
+            values = (state if each.reduction == "running" else records)[each.array]
+            fields |= each.wiring(game, values, batch.start)
+    if customs:  # They share one array, since a kernel takes a fixed number of them.
+        entries = [entry_point(each.function) for each in customs]
+        fields["functions"] = np.array([entry.address for entry in entries], np.int64)
+        fields["custom"] = np.zeros((len(customs), *shape))
+        fields["argument"] = argument = np.zeros(game.particles + 1, np.int64)
+        records.update(zip((each.array for each in customs), fields["custom"], strict=True))
+    if probes := {name: fields.pop(name) for name in Probes._fields if name in fields}:
+        fields["probes"] = Probes(game.sites, **probes)
 
-@functools.lru_cache
-def rules_of(game: Game) -> Rules:
-    """Put a game in the engine's terms."""
-    # Decimal's exp is correctly rounded, so every machine in a cluster gets the same chances.
-    with decimal.localcontext(decimal.Context(prec=40, rounding=decimal.ROUND_HALF_EVEN, traps=[])):
-        beta = decimal.Decimal(max(-_COLDEST, min(game.beta, _COLDEST)))
-        factors = [(-beta * change).exp() for change in (-1, 0, 1)]
-        if game.dynamics == "glauber":
-            chances = [factor / (1 + factor) for factor in factors]
-        else:
-            chances = [min(factor, decimal.Decimal(1)) for factor in factors]
-        likeliest = max(chances)
-        live, falls, stays, rises = (
-            np.uint64(min(int(chance * 2**64), int(CERTAIN)))
-            for chance in (likeliest * 2 / 3, *(chance / likeliest for chance in chances))
-        )
-    sticky, thermal = game.walls == "sticky", game.beta != 0
-    return Rules(game.sites, game.moves, sticky, thermal, live, (falls, stays, rises))
+    engine.advance(state, batch.now, batch.stop, read_only(batch.times), Records(**fields))
+    if customs and argument[-1]:
+        for each in customs:
+            each.at(argument[:-1])
+        raise RuntimeError("a Custom function raised an error that did not recur")
+    return PlayedBatch(state, records, time.perf_counter() - began)

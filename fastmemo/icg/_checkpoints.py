@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from fastmemo.icg._rounds import rounds, steps_bar
-from fastmemo.icg._run import Run
-from fastmemo.icg._runfile import load, require_playable, write
+from fastmemo.icg._run import Run, load
+from fastmemo.icg._runfile import require_playable, write
 from fastmemo.icg._signals import StopSignals
 from fastmemo.icg._storage import OwnedFile
 
@@ -44,6 +44,7 @@ def play_into(
         if held and held.finished and run.finished:
             return held
         del held  # Its records may be large, and are about to be copied.
+        run = run._on_current_stream(str(path))
         require_playable(run, path)
 
         bar = steps_bar(progress, run.replicas, run.total_steps, run.steps)

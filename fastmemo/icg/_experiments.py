@@ -1,16 +1,26 @@
 """The papers' two experiments: an intervention, and a scan of the temperature."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array, as_count, as_floats, as_vector, require_finite, require_memory
 from fastmemo._threads import as_executor, spans
 from fastmemo.icg._game import MAX_MOVES_PER_STEP, Game, as_game, as_steps
+from fastmemo.icg._observables import AREA, WIDTH
 from fastmemo.icg._rounds import finish, steps_bar
-from fastmemo.icg._run import MAX_REPLICAS, as_seed, new_run
+from fastmemo.icg._run import new_run
 from fastmemo.icg._schedule import Schedule, as_schedule
+from fastmemo.icg._starts import MAX_REPLICAS
+from fastmemo.icg._streams import as_seed
+from fastmemo.icg._tables import as_frame
+
+if TYPE_CHECKING:
+    import pandas
 
 _WIDTHS_AT_A_TIME = 2**24
 
@@ -29,6 +39,11 @@ class CausalEffect:
     treated: Array
     control: Array
 
+    def to_frame(self) -> pandas.DataFrame:
+        """Return a pandas frame with a row for each time."""
+        names = ("effect", "se", "treated", "control")
+        return as_frame({"step": self.times} | {name: getattr(self, name) for name in names})
+
     def __repr__(self) -> str:
         return (
             f"<CausalEffect of {self.moves} moves a step: {self.effect[-1]:.4g} ± "
@@ -46,6 +61,10 @@ class EntropyProduction:
     production: Array
     se: Array
 
+    def to_frame(self) -> pandas.DataFrame:
+        """Return a pandas frame with a row for each beta."""
+        return as_frame({"beta": self.betas, "production": self.production, "se": self.se})
+
     def __repr__(self) -> str:
         rows = zip(self.betas, self.production, self.se, strict=True)
         lines = [f"  beta {beta:<6g} {value:.4f} ± {se:.4f}" for beta, value, se in rows]
@@ -60,7 +79,7 @@ def causal_effect(
     replicas: int = 100,
     seed: int | None = None,
     every: float | None = None,
-    times: Any = None,
+    times: ArrayLike | None = None,
     executor: Any = None,
     progress: bool | None = None,
 ) -> CausalEffect:
@@ -77,6 +96,11 @@ def causal_effect(
         The moves a step under the intervention.
     steps, replicas, seed, every, times, executor, progress
         As in `simulate`. There must be at least two replicas.
+
+    Returns
+    -------
+    CausalEffect
+        The ``effect`` and its ``se`` at each of ``times``.
 
     Examples
     --------
@@ -101,12 +125,12 @@ def causal_effect(
                 game,
                 int(both[-1]),
                 Schedule(both, None),
-                ("width",),
+                (WIDTH,),
                 seed=seed,
                 replicas=part.stop - part.start,
                 first_replica=part.start,
             )
-            widths = finish(run, executor, bar)._records.width
+            widths = finish(run, executor, bar).observed["width"]
             before, after = widths[:, early], widths[:, late]
             control += before.sum(axis=0)
             treated += after.sum(axis=0)
@@ -120,7 +144,7 @@ def causal_effect(
 
 def entropy_production(
     game: Game,
-    betas: Any,
+    betas: ArrayLike,
     steps: float,
     *,
     replicas: int = 100,
@@ -141,6 +165,11 @@ def entropy_production(
         The inverse temperatures. The first is the reference.
     steps, replicas, seed, executor, progress
         As in `simulate`. There must be at least two replicas.
+
+    Returns
+    -------
+    EntropyProduction
+        The ``production`` and its ``se`` at each of ``betas``.
 
     Examples
     --------
@@ -165,8 +194,8 @@ def entropy_production(
     with steps_bar(progress, len(betas) * replicas, total_steps) as bar:
         for area, beta in zip(areas, betas, strict=True):
             heated = replace(game, beta=beta)
-            run = new_run(heated, total_steps, no_records, ("area",), seed=seed, replicas=replicas)
-            area[:] = finish(run, executor, bar)._records.area
+            run = new_run(heated, total_steps, no_records, (AREA,), seed=seed, replicas=replicas)
+            area[:] = finish(run, executor, bar)._state[AREA.array]
     means = areas.mean(axis=1)
     production = means / means[0]
     residuals = areas - production[:, None] * areas[0]

@@ -1,7 +1,12 @@
 """The rules of a game."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+import decimal
+from dataclasses import KW_ONLY, dataclass, fields
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, Literal, get_args
+
+import numpy as np
 
 from fastmemo._arrays import as_choice, as_count, as_real
 
@@ -10,11 +15,16 @@ MAX_PARTICLES = 10**8
 MAX_MOVES_PER_STEP = 10**7
 MAX_MOVES_PER_RUN = 2**62
 
-WALLS = ("reflecting", "sticky")
-DYNAMICS = ("metropolis", "glauber")
+Walls = Literal["reflecting", "sticky", "periodic"]
+Dynamics = Literal["metropolis", "glauber"]
+Update = Literal["sequential"]
+
+CHOICES = {"walls": get_args(Walls), "dynamics": get_args(Dynamics), "update": get_args(Update)}
+
+_COLDEST = 100.0  # exp(-100) is already far below an engine's smallest chance, 2**-64
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Game:
     """An Ising-Conway game: ``particles`` on a line of ``sites``, at most one a site.
 
@@ -27,7 +37,7 @@ class Game:
         The length of the lattice, and how many sites are occupied.
     walls
         ``"reflecting"`` lets a particle on an end site step back in. Under ``"sticky"`` it never
-        moves again.
+        moves again. ``"periodic"`` joins the last site to the first, for the energy too.
     moves
         The moves in one step.
     beta
@@ -36,35 +46,49 @@ class Game:
     dynamics
         A possible move is accepted with probability ``min(1, exp(-beta dE))`` under
         ``"metropolis"``, and ``1 / (1 + exp(beta dE))`` under ``"glauber"``.
+    bias
+        From -1 to 1. The displacements -1, 0 and +1 have chances ``(1 - bias) / 3``, ``1 / 3`` and
+        ``(1 + bias) / 3``. At 1 this is the totally asymmetric exclusion process.
+    update
+        The order of the moves. ``"sequential"`` makes one after another.
 
     Examples
     --------
     >>> Game(1e3, 100, beta=2)
-    Game(sites=1000, particles=100, walls='reflecting', moves=1, beta=2.0, dynamics='metropolis')
+    Game(sites=1000, particles=100, beta=2.0)
     """
 
     sites: int
     particles: int
     _: KW_ONLY
-    walls: str = "reflecting"
+    walls: Walls = "reflecting"
     moves: int = 1
     beta: float = 0.0
-    dynamics: str = "metropolis"
+    dynamics: Dynamics = "metropolis"
+    bias: float = 0.0
+    update: Update = "sequential"
 
     def __post_init__(self) -> None:
         vars(self).update(
             sites=as_count(self.sites, "sites", minimum=1, maximum=MAX_SITES),
             particles=as_count(self.particles, "particles", minimum=1, maximum=MAX_PARTICLES),
-            walls=as_choice(self.walls, "walls", WALLS),
             moves=as_count(self.moves, "moves", minimum=1, maximum=MAX_MOVES_PER_STEP),
             beta=as_real(self.beta, "beta"),
-            dynamics=as_choice(self.dynamics, "dynamics", DYNAMICS),
+            bias=as_real(self.bias, "bias", low=-1, high=1),
         )
+        for name, choices in CHOICES.items():
+            as_choice(getattr(self, name), name, choices)
+        if self.walls == "periodic" and self.sites < 3:
+            raise ValueError(f"sites must be at least 3 with periodic walls, not {self.sites}")
         if self.particles > self.sites:
             raise ValueError(
                 f"particles must be at most sites, but {self.particles:,} particles "
                 f"do not fit on {self.sites:,} sites"
             )
+
+    def __repr__(self) -> str:
+        given = (field.name for field in fields(self) if getattr(self, field.name) != field.default)
+        return f"Game({', '.join(f'{name}={getattr(self, name)!r}' for name in given)})"
 
 
 def as_game(game: Any) -> Game:
@@ -77,3 +101,19 @@ def as_game(game: Any) -> Game:
 def as_steps(steps: Any, game: Game, *, minimum: int = 0) -> int:
     """Check a ``steps`` argument."""
     return as_count(steps, "steps", minimum=minimum, maximum=MAX_MOVES_PER_RUN // game.moves)
+
+
+def acceptance(game: Game) -> list[Fraction]:
+    """Return the chance that a possible move is made, if it changes the energy by -1, 0 and +1."""
+    # Decimal's exp is correctly rounded, so every machine in a cluster gets the same chances.
+    context = decimal.Context(prec=40, rounding=decimal.ROUND_HALF_EVEN, traps=[])
+    beta = max(-_COLDEST, min(game.beta, _COLDEST))
+    factors = [Fraction(context.exp(Decimal.from_float(-beta * change))) for change in (-1, 0, 1)]
+    if game.dynamics == "glauber":
+        return [factor / (1 + factor) for factor in factors]
+    return [min(factor, Fraction(1)) for factor in factors]
+
+
+def in_units(chance: Fraction) -> np.uint64:
+    """Return a chance in units of 2**-64. The largest stands for certainty."""
+    return np.uint64(min(int(chance * 2**64), 2**64 - 1))

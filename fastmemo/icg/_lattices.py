@@ -4,16 +4,16 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fastmemo._arrays import Array, as_count, as_numeric, read_only
+from fastmemo._arrays import as_count, as_numeric, read_only
 from fastmemo._threads import spans, thread_map
-from fastmemo.icg._game import Game
 from fastmemo.kernels.icg import EMPTY, NOT_BINARY, lattice_widths
 
 _BYTES_PER_TASK = 2**21
 
 
-def width(lattice: Any, axis: int = -1) -> Any:
+def width(lattice: ArrayLike, axis: int = -1) -> Any:
     """Return the highest occupied index minus the lowest, for each lattice along ``axis``.
 
     Parameters
@@ -63,22 +63,3 @@ def width(lattice: Any, axis: int = -1) -> Any:
         index.insert(axis, ":")
         raise ValueError(f"lattice[{', '.join(index)}] {cause[widths[worst]]}")
     return widths.reshape(shape)[()]
-
-
-def as_start(start: Any, game: Game, replicas: int) -> Array:
-    """Return the occupied sites of a ``start`` argument: one row, or one for each replica."""
-    if start is None:
-        return np.arange(game.particles, dtype=np.int32)
-    lattices = as_numeric(start, "start")
-    if lattices.shape not in ((game.sites,), (replicas, game.sites)):
-        raise ValueError(
-            f"start must be a lattice of {game.sites:,} zeros and ones, or one for each replica, "
-            f"but has shape {lattices.shape}"
-        )
-    occupied = lattices == 1
-    if (occupied != (lattices != 0)).any():
-        raise ValueError("start must hold only 0 and 1")
-    counts = np.atleast_1d(occupied.sum(axis=-1))
-    if len(wrong := counts[counts != game.particles]):
-        raise ValueError(f"start has {wrong[0]:,} particles, but the game has {game.particles:,}")
-    return occupied.nonzero()[-1].astype(np.int32).reshape(*lattices.shape[:-1], game.particles)

@@ -6,16 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastmemo.icg._records import add_records, new_records, record_layout
-from fastmemo.icg._run import Run, first_difference, require_room
-from fastmemo.icg._runfile import load
-from fastmemo.kernels.icg import State
+from fastmemo.icg._ensemble import first_difference
+from fastmemo.icg._layouts import zeros
+from fastmemo.icg._records import add_records, record_layout, require_room
+from fastmemo.icg._run import Run, load
 
 _SHARED = (
     "game",
     "seed",
+    "branch",
     "stream_version",
-    "observe",
+    "observables",
     "total_steps",
     "steps",
     "times",
@@ -31,6 +32,11 @@ def merge(runs: Iterable[Run | str | os.PathLike[str]]) -> Run:
     runs
         Runs or run files, in any order, that differ only in their replicas. There may be gaps
         between their replica numbers.
+
+    Returns
+    -------
+    Run
+        All their replicas, in order. It can be saved and resumed.
 
     Raises
     ------
@@ -57,6 +63,8 @@ def merge(runs: Iterable[Run | str | os.PathLike[str]]) -> Run:
         raise ValueError("runs must hold at least one run")
     if len(parts) == 1:
         return parts[0]
+    if len({part.stream_version for part in parts}) > 1:
+        parts = [part._on_current_stream(name) for part, name in zip(parts, names, strict=True)]
     _require_one_ensemble(parts, names)
 
     first = parts[0]
@@ -72,11 +80,14 @@ def merge(runs: Iterable[Run | str | os.PathLike[str]]) -> Run:
         )
 
     shape = len(replica_ids), len(first.times)
-    require_room(first.game, first.observe, *shape)
-    records = new_records(record_layout(first.observe, *shape, first.game.sites))
+    require_room(first.game, first.observables, *shape)
+    records = zeros(record_layout(first.game, first.observables, *shape))
     for part in parts:
-        add_records(records, part._records, replica_ids.searchsorted(part.replica_ids), slice(None))
-    states = zip(*(part._state for part in parts), strict=True)
+        rows = replica_ids.searchsorted(part.replica_ids)
+        add_records(first.observables, records, part._records, rows, slice(None))
+    state = {
+        name: np.concatenate([part._state[name] for part in parts])[order] for name in first._state
+    }
     start = first.start
     if start.ndim == 2:
         start = np.concatenate([part.start for part in parts])[order]
@@ -84,7 +95,8 @@ def merge(runs: Iterable[Run | str | os.PathLike[str]]) -> Run:
         first,
         replica_ids=replica_ids,
         start=start,
-        _state=State(*(np.concatenate(arrays)[order] for arrays in states)),
+        stream_since=max(part.stream_since for part in parts),
+        _state=state,
         _records=records,
     )
 

@@ -1,72 +1,81 @@
-"""The arrays that hold what a run observes: their shapes, and how their parts add up."""
+"""The arrays that hold a run's state and its records: their shapes, and how their parts add up."""
 
-import math
-from collections.abc import Collection, Iterable
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from fastmemo._arrays import as_choice
-from fastmemo.kernels.icg import Records
+from fastmemo._arrays import require_memory
+from fastmemo.icg._engine import engine_of
+from fastmemo.icg._game import Game
+from fastmemo.icg._layouts import Arrays, Layout, layout_bytes
+from fastmemo.icg._observables import WIDTH_MOMENTS, Observable
 
-OBSERVABLES = ("width", "energy", "lattice", "density")
-PER_REPLICA = ("width", "energy", "lattice")
-SUMMED = ("occupancy", "width_moments")
-
-Layout = dict[str, tuple[tuple[int, ...], Any]]
-
-
-def as_observe(observe: Any) -> tuple[str, ...]:
-    """Check an ``observe`` argument, and put it in a fixed order."""
-    if isinstance(observe, str):
-        observe = [observe]
-    if not isinstance(observe, Iterable):
-        raise TypeError(f"observe must be a list of names, not {observe!r}")
-    chosen = {as_choice(name, "observe", OBSERVABLES) for name in observe}
-    return tuple(name for name in OBSERVABLES if name in chosen)
+Observables = tuple[Observable, ...]
 
 
-def record_layout(observe: Collection[str], replicas: int, times: int, sites: int) -> Layout:
-    """Return the shape and dtype of each array in `Records`."""
-
-    def rows(name: str, count: int) -> int:
-        return count if name in observe else 0
-
-    return {
-        "width": ((rows("width", replicas), times), np.int64),
-        "energy": ((rows("energy", replicas), times), np.int64),
-        "lattice": ((rows("lattice", replicas), times, sites), np.int8),
-        "occupancy": ((rows("density", times), sites), np.int32),
-        "width_moments": ((times, 2), np.int64),
-        "area": ((rows("area", replicas),), np.int64),
+def shared_state_layout(game: Game, observables: Observables, replicas: int) -> Layout:
+    """Describe the part of a state that outlives any engine: positions, and running observables."""
+    dtype = np.int64 if game.walls == "periodic" else np.int32
+    return {"positions": ((replicas, game.particles), dtype)} | {
+        each.array: ((replicas, *each.shape(game)), each.dtype)
+        for each in observables
+        if each.reduction == "running"
     }
 
 
-def layout_bytes(layout: Layout) -> int:
-    return sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in layout.values())
+def engine_layout(game: Game, replicas: int) -> Layout:
+    rows = engine_of(game).layout.items()
+    return {name: ((replicas, *shape), dtype) for name, (shape, dtype) in rows}
 
 
-def new_records(layout: Layout) -> Records:
-    return Records(**{name: np.zeros(shape, dtype) for name, (shape, dtype) in layout.items()})
+def state_bytes(game: Game, observables: Observables, replicas: int) -> int:
+    layout = shared_state_layout(game, observables, replicas) | engine_layout(game, replicas)
+    return layout_bytes(layout)
 
 
-def first_records(records: Records, count: int) -> Records:
-    """Return views of the first ``count`` times."""
-    return records._replace(
-        **{name: getattr(records, name)[:, :count] for name in PER_REPLICA},
-        **{name: getattr(records, name)[:count] for name in SUMMED},
+def record_layout(game: Game, observables: Observables, replicas: int, times: int) -> Layout:
+    leading = {"each": (replicas, times), "sum": (times,)}
+    return {
+        each.array: ((*leading[each.reduction], *each.shape(game)), each.dtype)
+        for each in _timed(observables)
+    }
+
+
+def record_bytes(game: Game, observables: Observables, replicas: int, times: int) -> int:
+    return layout_bytes(record_layout(game, observables, replicas, times))
+
+
+def require_room(game: Game, observables: Observables, replicas: int, times: int) -> None:
+    """Refuse a run whose states and records would not fit in memory."""
+    states = state_bytes(game, observables, replicas)
+    require_memory(2 * states, f"{replicas:,} replicas", "run fewer replicas at a time")
+    require_memory(
+        2 * states + record_bytes(game, observables, replicas, times),
+        f"{times:,} records of {replicas:,} replicas",
+        "record fewer times (every), or less at each (observe)",
     )
 
 
-def add_records(whole: Records, part: Records, replicas: Any, times: slice) -> None:
+def first_records(observables: Observables, records: Arrays, count: int) -> Arrays:
+    """Return views of the first ``count`` times."""
+    cuts: dict[str, Any] = {"each": np.s_[:, :count], "sum": np.s_[:count]}
+    return {each.array: records[each.array][cuts[each.reduction]] for each in _timed(observables)}
+
+
+def add_records(
+    observables: Observables, whole: Arrays, part: Arrays, replicas: Any, times: slice
+) -> None:
     """Put some replicas' records for some times into the whole.
 
     All sums are of integers, so the order in which the parts arrive changes nothing.
     """
-    for name in PER_REPLICA:
-        if len(getattr(part, name)):
-            getattr(whole, name)[replicas, times] = getattr(part, name)
-    for name in SUMMED:
-        getattr(whole, name)[times] += getattr(part, name)
-    if len(part.area):
-        whole.area[replicas] += part.area
+    for each in _timed(observables):
+        if each.reduction == "each":
+            whole[each.array][replicas, times] = part[each.array]
+        else:
+            whole[each.array][times] += part[each.array]
+
+
+def _timed(observables: Observables) -> Iterator[Observable]:
+    return (each for each in (WIDTH_MOMENTS, *observables) if each.reduction != "running")

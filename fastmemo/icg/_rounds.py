@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -13,11 +13,12 @@ import numpy as np
 
 from fastmemo._arrays import Array
 from fastmemo._threads import executor_map, progress_bar, thread_map
-from fastmemo.icg._batch import Batch, Outcome, play_batch
+from fastmemo.icg._batch import Batch, PlayedBatch, play_batch
+from fastmemo.icg._layouts import Arrays, zeros
 from fastmemo.icg._pace import Pace
-from fastmemo.icg._records import add_records, first_records, new_records, record_layout
+from fastmemo.icg._records import add_records, first_records, record_layout
 from fastmemo.icg._run import Run
-from fastmemo.kernels.icg import Records, State
+from fastmemo.kernels.icg import NOT_YET
 
 
 def finish(run: Run, executor: Executor | None, bar: Any, deadline: float = math.inf) -> Run:
@@ -27,8 +28,19 @@ def finish(run: Run, executor: Executor | None, bar: Any, deadline: float = math
     return run
 
 
-def steps_bar(progress: bool | None, replicas: int, steps: int, done: int = 0) -> Any:
+class SharedBar(nullcontext[Any]):
+    """A progress bar that one of several runs moves on, and leaves open."""
+
+    def __init__(self, bar: Any) -> None:
+        super().__init__(bar)
+        self.update = bar.update
+
+
+def steps_bar(progress: bool | SharedBar | None, replicas: int, steps: int, done: int = 0) -> Any:
     """Return a progress bar that counts the steps of all replicas."""
+    if isinstance(progress, SharedBar):
+        progress.update(float(replicas * done))
+        return progress
     return progress_bar(progress, float(replicas * steps), "step", float(replicas * done))
 
 
@@ -51,19 +63,23 @@ def rounds(
     schedule = (
         np.concatenate([run.times, run.pending_times]) if len(run.times) else run.pending_times
     )
-    records = new_records(record_layout(run.observe, run.replicas, len(schedule), run.game.sites))
-    add_records(records, run._records, slice(None), slice(len(run.times)))
-    spare = State(*map(np.empty_like, run._state)) if keep_last else run._state
+    observables = run.observables
+    records = zeros(record_layout(run.game, observables, run.replicas, len(schedule)))
+    add_records(observables, records, run._records, slice(None), slice(len(run.times)))
+    spare = {name: np.empty_like(a) for name, a in run._state.items()} if keep_last else run._state
     pace = Pace(run, remote=executor is not None, longest_round=longest_round, deadline=deadline)
-    run = replace(run, _records=first_records(records, len(run.times)))
+    run = replace(run, _records=first_records(observables, records, len(run.times)))
     yield run
 
     while not run.finished and pace.has_time():
-        stop = pace.next_stop(run.steps, run.pending_times)
+        playing = _still_playing(run, spare)
+        stop = run.total_steps
+        if len(playing):
+            stop = pace.next_stop(len(playing), run.steps, run.pending_times)
         recorded = int(np.searchsorted(schedule, stop, side="right"))
         times = schedule[len(run.times) : recorded]
         try:
-            _play_round(run, stop, times, spare, records, pace, executor, bar)
+            _play_round(run, playing, stop, times, spare, records, pace, executor, bar)
         except TimeoutError:
             if time.monotonic() < deadline:
                 raise
@@ -75,64 +91,87 @@ def rounds(
             times=schedule[:recorded],
             pending_times=schedule[recorded:],
             _state=state,
-            _records=first_records(records, recorded),
+            _records=first_records(observables, records, recorded),
         )
         yield run
 
 
+def _still_playing(run: Run, spare: Arrays) -> range | Array:
+    """Return the rows of the replicas that have not stopped, and copy the others to ``spare``."""
+    playing = run._stopped_at() == NOT_YET
+    if playing.all():
+        return range(run.replicas)
+    for name, array in run._state.items():
+        spare[name][...] = array
+    return playing.nonzero()[0]
+
+
 def _play_round(
     run: Run,
+    playing: range | Array,
     stop: int,
     times: Array,
-    state: State,
-    records: Records,
+    state: Arrays,
+    records: Arrays,
     pace: Pace,
     executor: Executor | None,
     bar: Any,
 ) -> None:
-    """Take ``run``'s replicas to step ``stop``, writing into ``state`` and ``records``."""
+    """Take the ``playing`` replicas to step ``stop``, writing into ``state`` and ``records``."""
     steps, columns = stop - run.steps, slice(len(run.times), len(run.times) + len(times))
+    reads_start = any(each.reads_start for each in run.observables)
     busy_seconds = 0.0
+    bar.update(steps * (run.replicas - len(playing)))
+    if not len(playing):
+        return
+
+    def rows_of(part: slice) -> slice | Array:
+        return part if isinstance(playing, range) else playing[part]
 
     def batch(part: slice) -> Batch:
-        before = State(*(array[part] for array in run._state))
-        return Batch(run.game, run.observe, before, run.steps, stop, times, run.stream_version)
+        rows, start = rows_of(part), None
+        if reads_start:
+            start = run.start[rows] if run.start.ndim == 2 else run.start
+        before = {name: array[rows] for name, array in run._state.items()}
+        return Batch(
+            run.game, run.observables, start, before, run.steps, stop, times, run.stream_version
+        )
 
-    def collect(part: slice, outcome: Outcome) -> None:
+    def collect(part: slice, played: PlayedBatch) -> None:
         nonlocal busy_seconds
-        for whole, piece in zip(state, outcome.state, strict=True):
-            whole[part] = piece
-        add_records(records, outcome.records, part, columns)
-        busy_seconds += outcome.seconds
+        for name, piece in played.state.items():
+            state[name][rows_of(part)] = piece
+        add_records(run.observables, records, played.records, rows_of(part), columns)
+        busy_seconds += played.seconds
         bar.update(steps * (part.stop - part.start))
 
     began = time.perf_counter()
-    _dispatch(pace.split(steps, len(times)), batch, collect, executor, pace)
-    pace.learn(steps, busy_seconds, time.perf_counter() - began)
+    _dispatch(pace.split(len(playing), steps, len(times)), batch, collect, executor, pace)
+    pace.learn(len(playing), steps, busy_seconds, time.perf_counter() - began)
 
 
 def _dispatch(
     parts: list[slice],
     batch: Callable[[slice], Batch],
-    collect: Callable[[slice, Outcome], None],
+    collect: Callable[[slice, PlayedBatch], None],
     executor: Executor | None,
     pace: Pace,
 ) -> None:
-    """Play each part's batch, and collect the outcomes one at a time, as they come."""
+    """Play each part's batch, and collect the results one at a time, as they come."""
     if executor is not None:
-        outcomes = executor_map(
+        results = executor_map(
             play_batch, map(batch, parts), executor, ahead=8 * pace.workers, deadline=pace.deadline
         )
-        with closing(outcomes):
-            for part, outcome in zip(parts, outcomes, strict=True):
-                collect(part, outcome)
+        with closing(results):
+            for part, played in zip(parts, results, strict=True):
+                collect(part, played)
         return
 
     one_at_a_time = threading.Lock()
 
     def play(part: slice) -> None:
-        outcome = play_batch(batch(part))
+        played = play_batch(batch(part))
         with one_at_a_time:
-            collect(part, outcome)
+            collect(part, played)
 
     thread_map(play, parts)

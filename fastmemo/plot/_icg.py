@@ -49,11 +49,9 @@ def width(run: Run, *, label: str | None = None, ax: Axes | None = None) -> Axes
 
     With reflecting walls, a dashed line marks the exact equilibrium mean.
     """
-    from fastmemo.icg._equilibrium import quick_mean_width
-
     ax = axes_or_new(ax)
     colour = _draw_band(ax, run.times, _slicing(run.mean_width, run.width_se), label or _label(run))
-    if (settled := quick_mean_width(run.game)) is not None:
+    if (settled := run.equilibrium_width) is not None:
         style: dict[str, Any] = {"color": colour, "ls": "--", "lw": 1}
         low, high = ax.dataLim.intervaly
         if settled - high > 10 * (high - low):  # Showing the line would flatten the curve.
@@ -103,7 +101,7 @@ def density(run: Run, *, sites: range | None = None, ax: Axes | None = None) -> 
     if "density" not in run.observe:
         raise ValueError("run has no density: simulate it with 'density' in observe")
     ax = axes_or_new(ax)
-    if mesh := _draw_sites(ax, run.times, run._records.occupancy, run.replicas, sites, vmin=0):
+    if mesh := _draw_sites(ax, run.times, run._records["occupancy"], run.replicas, sites, vmin=0):
         ax.figure.colorbar(mesh, cax=ax.inset_axes((1.02, 0, 0.025, 1)), label="density")
     return ax
 

@@ -3,6 +3,7 @@
 A ``game`` is anything with the attributes of `fastmemo.icg.Game`.
 """
 
+import functools
 import itertools
 import math
 from collections import defaultdict
@@ -22,8 +23,24 @@ def width(lattice: Sequence[int]) -> int:
     return max(occupied(lattice)) - min(occupied(lattice))
 
 
-def energy(lattice: Sequence[int]) -> int:
-    return sum(left and right for left, right in itertools.pairwise(lattice))
+def energy(game: Any, lattice: Sequence[int]) -> int:
+    joined = [*lattice, lattice[0]] if game.walls == "periodic" else lattice
+    return sum(left and right for left, right in itertools.pairwise(joined))
+
+
+def wrapped(game: Any, positions: Iterable[int]) -> Lattice:
+    """Return the lattice of positions that may count the turns of a ring."""
+    sites = {position % game.sites for position in positions}
+    return tuple(int(site in sites) for site in range(game.sites))
+
+
+def currents(game: Any, paths: Sequence[Sequence[int]], bond: int) -> list[int]:
+    """Return the net crossings of a bond so far, given the positions after each single move."""
+    totals = [0]
+    for earlier, later in itertools.pairwise(paths):
+        hops = zip(earlier, later, strict=True)
+        totals.append(totals[-1] + sum(b - a for a, b in hops if min(a, b) % game.sites == bond))
+    return totals
 
 
 def lattice_widths(lattices: Iterable[Sequence[int]]) -> list[int]:
@@ -34,6 +51,8 @@ def moved(game: Any, lattice: Lattice, particle: int, displacement: int) -> Latt
     """Return the lattice after a move, if the move is possible."""
     site = occupied(lattice)[particle]
     target = site + displacement
+    if game.walls == "periodic":
+        target %= game.sites
     if game.walls == "sticky" and site in (0, game.sites - 1):
         return lattice
     if not 0 <= target < game.sites or lattice[target]:
@@ -56,7 +75,7 @@ def apply_moves(
     """Yield the lattice after each (particle, displacement, acceptable changes of energy)."""
     for particle, displacement, acceptable in proposals:
         after = moved(game, lattice, particle, displacement)
-        if energy(after) - energy(lattice) in acceptable:
+        if energy(game, after) - energy(game, lattice) in acceptable:
             lattice = after
         yield lattice
 
@@ -66,9 +85,10 @@ def transitions(game: Any, lattice: Lattice) -> dict[Lattice, float]:
     row: dict[Lattice, float] = defaultdict(float)
     for particle, displacement in itertools.product(range(game.particles), (-1, 0, 1)):
         after = moved(game, lattice, particle, displacement)
-        accepted = acceptance(game, energy(after) - energy(lattice))
-        row[after] += accepted / (3 * game.particles)
-        row[lattice] += (1 - accepted) / (3 * game.particles)
+        accepted = acceptance(game, energy(game, after) - energy(game, lattice))
+        proposed = (1 + game.bias * displacement) / (3 * game.particles)
+        row[after] += proposed * accepted
+        row[lattice] += proposed * (1 - accepted)
     return row
 
 
@@ -87,13 +107,49 @@ def advance(game: Any, start: Lattice, steps: int) -> dict[Lattice, float]:
     return distribution
 
 
-def equilibrium(game: Any) -> dict[int, float]:
-    """Return the Boltzmann probability of each width, by listing every lattice."""
-    weights: dict[int, float] = defaultdict(float)
-    for sites in itertools.combinations(range(game.sites), game.particles):
-        lattice = [int(site in sites) for site in range(game.sites)]
-        weights[width(lattice)] += math.exp(-game.beta * energy(lattice))
-    return {k: weight / sum(weights.values()) for k, weight in sorted(weights.items())}
+def first_passage(game: Any, start: Lattice, level: int, steps: int) -> dict[int | None, float]:
+    """Return the chance that each step is the first with a width of ``level``, or that none is.
+
+    This is the absorbing chain: after each step, the lattices that are wide enough are taken out.
+    """
+    step_from = functools.cache(lambda lattice: advance(game, lattice, 1))
+    arrivals: dict[int | None, float] = defaultdict(float)
+    waiting = {start: 1.0}
+    for step in range(1, steps + 1):
+        following: dict[Lattice, float] = defaultdict(float)
+        for lattice, probability in waiting.items():
+            for after, chance in step_from(lattice).items():
+                if width(after) >= level:
+                    arrivals[step] += probability * chance
+                else:
+                    following[after] += probability * chance
+        waiting = following
+    return arrivals | {None: sum(waiting.values())}
+
+
+def boltzmann(game: Any) -> dict[tuple[int, ...], float]:
+    """Return the Boltzmann probability of all ordered positions, by listing them.
+
+    On a ring, the first particle is on any site, and the others follow within one turn.
+    """
+    weights = {}
+    for first in range(game.sites):
+        end = first + game.sites if game.walls == "periodic" else game.sites
+        for others in itertools.combinations(range(first + 1, end), game.particles - 1):
+            lattice = wrapped(game, (first, *others))
+            weights[first, *others] = math.exp(-game.beta * energy(game, lattice))
+    total = sum(weights.values())
+    return {positions: weight / total for positions, weight in weights.items()}
+
+
+def equilibrium(game: Any) -> tuple[dict[int, float], float]:
+    """Return the Boltzmann probability of each width, and the mean energy."""
+    widths: dict[int, float] = defaultdict(float)
+    mean_energy = 0.0
+    for positions, probability in boltzmann(game).items():
+        widths[positions[-1] - positions[0]] += probability
+        mean_energy += probability * energy(game, wrapped(game, positions))
+    return dict(widths), mean_energy
 
 
 def splitmix64(seed: int, index: int) -> int:

@@ -156,7 +156,7 @@ def test_jobs_may_each_have_their_own_starts():
         (2, {"seed": 4}, "differ in seed"),
         (2, {"steps": 10}, "differ in total_steps"),
         (2, {"every": 7}, "differ in times"),
-        (2, {"observe": ()}, "differ in observe"),
+        (2, {"observe": ()}, "differ in observables"),
         (2, {"game": icg.Game(40, 12)}, "differ in game"),
         (2, {"start": np.arange(40) >= 28}, "differ in start"),
     ],

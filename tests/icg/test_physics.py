@@ -18,10 +18,19 @@ def as_law(equilibrium):
     return dict(zip(equilibrium.widths.tolist(), equilibrium.probability, strict=True))
 
 
-@given(st.integers(1, 6), st.integers(0, 6), st.sampled_from([0, 1e-9, 0.7, -2, 30, -30]))
-def test_equilibrium_equals_enumeration(particles, holes, beta):
-    game = icg.Game(particles + holes, particles, beta=beta)
-    assert as_law(icg.equilibrium(game)) == pytest.approx(reference.equilibrium(game), rel=1e-12)
+@given(
+    st.integers(1, 6),
+    st.integers(0, 6),
+    st.sampled_from([0, 1e-9, 0.7, -2, 30, -30]),
+    st.booleans(),
+)
+def test_equilibrium_equals_enumeration(particles, holes, beta, ring):
+    walls = "periodic" if ring and particles + holes > 2 else "reflecting"
+    game = icg.Game(particles + holes, particles, beta=beta, walls=walls)
+    result, (widths, energy) = icg.equilibrium(game), reference.equilibrium(game)
+    assert as_law(result) == pytest.approx(widths, rel=1e-12)
+    assert result.mean_energy == pytest.approx(energy, rel=1e-12)
+    assert icg.simulate(game, 0).equilibrium_width == pytest.approx(result.mean_width)
 
 
 @pytest.mark.parametrize("particles", [2, 1000, 500_000, 999_999])

@@ -23,8 +23,7 @@ from tests.icg.checks import assert_same_run
 
 GAME = icg.Game(30, 8, beta=0.5)
 OPTIONS = {"replicas": 3, "seed": 9, "observe": ("width", "energy", "lattice", "density")}
-VERSION_1 = Path(__file__).with_name("format-1.npz")
-VERSION_1_GAME = icg.Game(1400, 1200, walls="sticky", moves=2, beta=0.5, dynamics="glauber")
+VERSION_1 = Path(__file__).with_name("format-1") / "finished.npz"
 
 
 @pytest.fixture
@@ -67,14 +66,6 @@ def test_a_saved_run_loads_whole_and_plain_numpy_opens_it(tmp_path):
     with np.load(path, allow_pickle=False) as archive:
         assert json.loads(str(archive["header"]))["game"]["sites"] == 30
         np.testing.assert_array_equal(archive["width"], run.width)
-
-
-def test_format_1_opens_and_its_stream_goes_on(path):
-    """The file also pins the random stream: if this fails, the stream needs a new version."""
-    old = icg.load(VERSION_1)
-    assert_same_run(old, icg.simulate(VERSION_1_GAME, 3e7, every=1e7, **OPTIONS))
-    path.write_bytes(VERSION_1.read_bytes())
-    assert_same_run(icg.resume(path, 4e7), icg.simulate(VERSION_1_GAME, 4e7, every=1e7, **OPTIONS))
 
 
 def test_the_same_call_continues_its_file_and_adopts_its_seed(path, monkeypatch):
@@ -219,7 +210,7 @@ def test_a_continued_run_frees_the_records_that_it_loaded(path, monkeypatch):
 
     def load(path):
         run = icg.load(path)
-        loaded.append(weakref.ref(run._records.width))
+        loaded.append(weakref.ref(run._records["width"]))
         return run
 
     def write(run, file):
@@ -261,7 +252,7 @@ def test_a_run_can_be_cut_short_where_it_stands(path, monkeypatch):
         ({"game": dataclasses.replace(GAME, beta=0.6)}, "game"),
         ({"replicas": 4}, "replica"),
         ({"first_replica": 3}, "replica"),
-        ({"observe": "width"}, "observe"),
+        ({"observe": "width"}, "observables"),
         ({"start": [0] * 22 + [1] * 8}, "start"),
         ({"steps": 50}, "steps|lost"),
         ({"every": 7}, "times|lost"),
@@ -293,9 +284,12 @@ def test_a_later_stage_may_replace_an_earlier_one(path):
         (lambda path: np.savez(path, header=[None]), "not a fastmemo run file"),
         (lambda path: zipfile.ZipFile(path, "w").close(), "not a fastmemo run file"),
         (lambda path: path.write_bytes(VERSION_1.read_bytes()[:-100]), "truncated"),
-        (lambda path: rewrite(VERSION_1, path, {"format_version": 2}), "newer format 2"),
+        (lambda path: rewrite(VERSION_1, path, {"format_version": 3}), "newer format 3"),
         (lambda path: rewrite(VERSION_1, path, {"steps": 10}), "inconsistent"),
-        (lambda path: rewrite(VERSION_1, path, {"game": {}}), "inconsistent: it lacks 'sites'"),
+        (lambda path: rewrite(VERSION_1, path, {"game": {}}), "inconsistent: .*'sites'"),
+        (lambda path: rewrite(VERSION_1, path, {"game": {"field": 1}}), "field=1.* upgrade"),
+        (lambda path: rewrite(VERSION_1, path, {"game": {"walls": "open"}}), "open.* upgrade"),
+        (lambda path: rewrite(VERSION_1, path, {"observe": [{"gap": 1}]}), "gap.* upgrade"),
         (lambda path: rewrite(VERSION_1, path, width=lambda a: None), "lacks 'width'"),
         (lambda path: rewrite(VERSION_1, path, width=lambda a: a + 1), "do not add up"),
         (lambda path: rewrite(VERSION_1, path, generator=lambda a: a[1:]), "generator is uint64"),
@@ -313,10 +307,10 @@ def test_a_bad_file_is_named_for_what_it_is_and_left_alone(path, make, message):
     assert path.read_bytes() == before
 
 
-def test_another_stream_opens_but_is_not_continued(path):
-    rewrite(VERSION_1, path, {"stream_version": 2})
+def test_a_newer_stream_opens_but_is_not_continued(path):
+    rewrite(VERSION_1, path, {"stream_version": 99})
     np.testing.assert_array_equal(icg.load(path).width, icg.load(VERSION_1).width)
-    with pytest.raises(icg.RunFileError, match="would continue it differently"):
+    with pytest.raises(icg.RunFileError, match="newer random stream 99"):
         icg.resume(path, 1e8)
 
 

@@ -28,7 +28,7 @@ def test_one_seed_gives_one_trajectory_for_each_replica(game):
 
 
 def test_a_jammed_game_starts_sparse_and_ends_dense():
-    windows = [np.ptp(icg.simulate(JAMMED, n, seed=4)._state.block[0, 1:]) for n in (2e6, 1e8)]
+    windows = [np.ptp(icg.simulate(JAMMED, n, seed=4)._state["block"][0, 1:]) for n in (2e6, 1e8)]
     assert windows[0] < windows[1] == JAMMED.particles
 
 
@@ -69,7 +69,7 @@ def test_the_standard_error_survives_a_sum_of_squares_that_wraps():
     widths = [10**9 - 1 - k % 3 for k in range(40)]
     assert sum(w * w for w in widths) > 2**64
     moments = np.array([[sum(widths), sum(w * w for w in widths) % 2**64]], np.uint64)
-    run._records.width_moments[:] = moments.view(np.int64)
+    run._records["width_moments"][:] = moments.view(np.int64)
     assert run.width_se[0] == pytest.approx(np.std(widths, ddof=1) / 40**0.5, rel=1e-12)
 
 
@@ -170,7 +170,10 @@ def test_many_replicas_need_memory_for_their_states_alone():
         ({"sites": 9.5}, "sites must be a whole number"),
         ({"particles": 11}, "particles must be at most sites"),
         ({"particles": 0}, "particles must be at least 1"),
-        ({"walls": "periodic"}, "walls must be one of"),
+        ({"walls": "open"}, "walls must be one of"),
+        ({"walls": "periodic", "sites": 2, "particles": 1}, "sites must be at least 3"),
+        ({"bias": 1.5}, "bias must be"),
+        ({"update": "random"}, "update must be one of"),
         ({"moves": 0}, "moves must be at least 1"),
         ({"beta": float("nan")}, "beta must be finite"),
         ({"dynamics": "heat"}, "dynamics must be one of"),

@@ -1,20 +1,24 @@
 import dataclasses
 from collections import Counter
+from unittest import mock
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from fastmemo import icg
 from fastmemo._arrays import read_only
 from fastmemo._jit import kernel
 from fastmemo.icg import Game
-from fastmemo.icg._batch import rules_of
-from fastmemo.icg._records import OBSERVABLES, new_records, record_layout
+from fastmemo.icg._batch import Batch, play_batch
+from fastmemo.icg._engine import engine_of
+from fastmemo.icg._observables import AREA, Levels, as_observables
 from fastmemo.icg._run import new_run
 from fastmemo.icg._schedule import as_schedule
-from fastmemo.kernels.icg import EMPTY, NOT_BINARY, advance, lattice_widths, moves
+from fastmemo.kernels.icg import EMPTY, NOT_BINARY, NOT_YET, lattice_widths, moves
 from fastmemo.kernels.icg.blocks import new_block
 from fastmemo.reference import icg as reference
 from tests.icg.checks import SIGNIFICANCE, p_value
@@ -28,81 +32,103 @@ LAWS = [
     {"beta": -0.7},
     {"beta": 1.2, "dynamics": "glauber"},
     {"beta": -0.7, "dynamics": "glauber", "moves": 2},
+    {"bias": 0.4},
+    {"bias": 1},
+    {"bias": -0.7, "beta": 1.2},
 ]
+WALLS = ["reflecting", "sticky", "periodic"]
 
 lattices = st.lists(st.integers(0, 1), min_size=1, max_size=12).filter(any).map(tuple)
-walls = st.sampled_from(["reflecting", "sticky"])
 
 
-def first_state(game, start, replicas):
-    schedule = as_schedule(0, None, None)
-    return new_run(game, 0, schedule, (), seed=5, replicas=replicas, start=start)._state
+@st.composite
+def games(draw, laws=LAWS):
+    """Return a game and its start."""
+    start = draw(lattices)
+    walls = draw(st.sampled_from(WALLS if len(start) > 2 else WALLS[:2]))
+    return Game(len(start), sum(start), walls=walls, **draw(st.sampled_from(laws))), start
 
 
-def play(game, path, state, now, stop, times=(), observe=()):
-    records = new_records(record_layout(observe, len(state.positions), len(times), game.sites))
-    rules = rules_of(game)._replace(**PATHS[path])
-    advance(rules, state, now, stop, read_only(np.array(times, np.int64)), records)
-    return records
+class Replicas:
+    """A state that one path of the engine plays, a batch at a time."""
 
+    def __init__(self, game, path, start, count=1, observe=()):
+        self.game, self.path, self.observables = game, path, as_observables(observe)
+        schedule = as_schedule(0, None, None)
+        run = new_run(game, 0, schedule, self.observables, seed=5, replicas=count, start=start)
+        self.start, self.state, self.now = run.start, run._state, 0
 
-def count_lattices(game, state):
-    counts = Counter(map(tuple, state.positions.tolist()))
-    return {tuple(int(site in row) for site in range(game.sites)): n for row, n in counts.items()}
+    def play(self, stop, times=()):
+        engine = engine_of(self.game)
+        span = self.now, stop, np.array(times, np.int64), engine.stream_version
+        with mock.patch.object(engine, "rules", engine.rules._replace(**PATHS[self.path])):
+            played = play_batch(Batch(self.game, self.observables, self.start, self.state, *span))
+        self.state, self.now = played.state, stop
+        return played.records
+
+    def count_lattices(self):
+        counts = Counter(map(tuple, np.sort(self.state["positions"] % self.game.sites).tolist()))
+        return {reference.wrapped(self.game, row): count for row, count in counts.items()}
 
 
 @kernel
 def apply_moves(rules, row, block, count, traces_width, traces_energy):
-    block.energies[0] = moves.row_energy(row)
-    moves.apply_moves(rules, row, block, 0, count, traces_width, traces_energy)
+    block.energies[0] = moves.row_energy(rules, row)
+    moves.apply_moves(rules, row, block, 0, count, traces_width, traces_energy, None)
 
 
 @pytest.mark.parametrize("thermal", [False, True])
 @pytest.mark.parametrize("traces", [(False, False), (True, False), (True, True)])
-@given(start=lattices, walls=walls, seed=st.integers(0, 999))
-def test_moves_equal_the_reference_on_the_same_proposals(thermal, traces, start, walls, seed):
-    game, count = Game(len(start), sum(start), walls=walls, beta=int(thermal)), 80
-    rng, block = np.random.default_rng(seed), new_block()
+@given(game_and_start=games([{}]), seed=st.integers(0, 999))
+def test_moves_equal_the_reference_on_the_same_proposals(thermal, traces, game_and_start, seed):
+    game, lattice = dataclasses.replace(game_and_start[0], beta=int(thermal)), game_and_start[1]
+    rng, block, count = np.random.default_rng(seed), new_block(), 80
     block.slots[:count] = rng.integers(game.particles, size=count) + 1
     block.directions[:count] = rng.choice([-1, 1], count)
     if thermal:
         block.permits[:count] = rng.integers(8, size=count)
-    proposals = [
-        (int(slot) - 1, int(direction), [c for c in (-1, 0, 1) if permit >> (c + 1) & 1])
-        for slot, direction, permit in zip(*(array[:count] for array in block[:3]), strict=True)
-    ]
-    expected = list(reference.apply_moves(game, start, proposals))
+    positions, widths, energies = reference.occupied(lattice), [], []
+    row = np.array([0, *positions, 0], np.int32)
+    for slot, direction, permit in zip(*(a[:count].tolist() for a in block[:3]), strict=True):
+        particle = reference.occupied(lattice).index(positions[slot - 1] % game.sites)
+        proposal = particle, direction, [c for c in (-1, 0, 1) if permit >> (c + 1) & 1]
+        (after,) = reference.apply_moves(game, lattice, [proposal])
+        positions[slot - 1] += direction * (after != lattice)
+        lattice = after
+        widths.append(positions[-1] - positions[0])
+        energies.append(reference.energy(game, lattice))
 
-    row = np.array([0, *reference.occupied(start), 0], np.int32)
-    apply_moves(rules_of(game), row, block, count, *traces)
-    assert row[1:-1].tolist() == reference.occupied(expected[-1])
+    apply_moves(engine_of(game).rules, row, block, count, *traces)
+    assert row[1:-1].tolist() == positions
     if traces[0]:
-        assert block.widths[1 : count + 1].tolist() == reference.lattice_widths(expected)
+        assert block.widths[1 : count + 1].tolist() == widths
     if traces[1]:
-        assert block.energies[1 : count + 1].tolist() == list(map(reference.energy, expected))
+        assert block.energies[1 : count + 1].tolist() == energies
 
 
-@pytest.mark.parametrize("observe", [(), ("energy",)], ids=["untraced", "traced"])
 @pytest.mark.parametrize("path", PATHS)
-@pytest.mark.parametrize("walls", ["reflecting", "sticky"])
+@pytest.mark.parametrize("walls", WALLS)
 @pytest.mark.parametrize("law", LAWS, ids=str)
-def test_whole_lattices_follow_the_transition_matrix(law, walls, path, observe):
+def test_whole_lattices_follow_the_transition_matrix(law, walls, path):
     game, steps = Game(10, 7, walls=walls, **law), 40
     start = (1, 1, 1, 1, 1, 1, 0, 1, 0, 0)
-    state = first_state(game, start, 20_000)
-    play(game, path, state, 0, steps, observe=observe)
-    counts = count_lattices(game, state)
+    if walls == "periodic":  # A ring's window has a margin at both ends of its jam.
+        game, start = Game(11, 9, walls=walls, **law), (1,) * 8 + (0, 1, 0)
+    replicas = Replicas(game, path, start, 20_000)
+    replicas.play(steps)
+    counts = replicas.count_lattices()
 
-    took_sparse_path = state.block[:, 2] - state.block[:, 1] < game.particles
+    took_sparse_path = np.ptp(replicas.state["block"][:, 1:], axis=1) < game.particles
     assert took_sparse_path.any() == (path == "sparse")
     assert not took_sparse_path.all()
     assert p_value(counts, reference.advance(game, start, steps)) > SIGNIFICANCE
 
-    other = {"metropolis": "glauber", "glauber": "metropolis", "sticky": "reflecting"}
+    other = {"metropolis": "glauber", "glauber": "metropolis", "reflecting": "sticky"}
     for wrong in (
         {"dynamics": other[game.dynamics]},
-        {"walls": other.get(walls, "sticky")},
+        {"walls": other.get(walls, "reflecting")},
         {"beta": game.beta + 0.3},
+        {"bias": game.bias - 0.2},
     ):
         wrong_game = dataclasses.replace(game, **wrong)
         assert p_value(counts, reference.advance(wrong_game, start, steps)) < SIGNIFICANCE
@@ -118,42 +144,106 @@ def test_whole_lattices_follow_the_transition_matrix(law, walls, path, observe):
 )
 def test_other_starts_follow_the_transition_matrix(start, steps, path):
     game = Game(len(start), sum(start))
-    state = first_state(game, start, 40_000)
-    play(game, path, state, 0, steps)
-    counts = count_lattices(game, state)
+    replicas = Replicas(game, path, start, 40_000)
+    replicas.play(steps)
+    counts = replicas.count_lattices()
     assert p_value(counts, reference.advance(game, start, steps)) > SIGNIFICANCE
     assert p_value(counts, reference.advance(game, start, steps * 8 // 10)) < SIGNIFICANCE
 
 
-@given(
-    start=lattices,
-    walls=walls,
-    law=st.sampled_from(LAWS),
-    path=st.sampled_from(list(PATHS)),
-    stops=st.lists(st.integers(0, 1500) | st.sampled_from([512, 1023, 1024]), max_size=40).map(
-        sorted
-    ),
+paths = st.sampled_from(list(PATHS))
+stops = st.lists(st.integers(0, 1500) | st.sampled_from([512, 1023, 1024]), max_size=40).map(sorted)
+total = icg.Custom(numba.njit(lambda positions: positions.sum()), "total")
+
+
+@given(games([law for law in LAWS if "moves" not in law]), paths, st.data())
+def test_each_record_equals_its_reference(game_and_start, path, data):
+    (game, start), steps = game_and_start, 1100
+    last_bond = game.sites - (1 if game.walls == "periodic" else 2)
+    bonds = data.draw(st.lists(st.integers(0, last_bond), max_size=2)) if last_bond >= 0 else []
+    observe = ["width", "energy", "lattice", "density", "positions", icg.Tagged([-1, 0]), total]
+    replicas = Replicas(game, path, start, 1, [*observe, *([icg.Current(bonds)] if bonds else [])])
+    first, second = replicas.play(400, range(401)), replicas.play(steps, range(401, steps + 1))
+    records = {
+        name: np.concatenate([part[name][0] for part in (first, second)])
+        for name in first.keys() - {"occupancy", "width_moments"}
+    }
+    positions = records["paths"]
+    expected = [reference.wrapped(game, row) for row in positions.tolist()]
+    assert np.abs(np.diff(positions, axis=0)).sum(axis=1).max() <= 1
+    np.testing.assert_array_equal(records["lattice"], expected)
+    np.testing.assert_array_equal(second["occupancy"], expected[401:])
+    np.testing.assert_array_equal(records["width"], positions[:, -1] - positions[:, 0])
+    assert records["energy"].tolist() == [reference.energy(game, each) for each in expected]
+    np.testing.assert_array_equal(records["tagged"], positions[:, [-1, 0]])
+    np.testing.assert_array_equal(records["custom_total"], positions.sum(axis=1))
+    for column, bond in enumerate(bonds):
+        crossings = reference.currents(game, positions.tolist(), bond)
+        assert records["current"][:, column].tolist() == crossings
+
+
+@given(games(), paths, stops)
+def test_stopping_and_recording_anywhere_changes_nothing(game_and_start, path, stops):
+    (game, start), steps = game_and_start, 1500
+    whole = Replicas(game, path, start, 1, ("width", "energy", "positions"))
+    every_step = whole.play(steps, range(steps + 1))
+    for name in ("width", "energy"):
+        for times in (stops, stops[:3], range(steps + 1)):
+            sampled = Replicas(game, path, start, 1, name)
+            samples = sampled.play(steps, times)[name]
+            np.testing.assert_array_equal(samples, every_step[name][:, list(times)])
+            np.testing.assert_equal(sampled.state, whole.state)
+
+    pieces = Replicas(game, path, start, 1, AREA)
+    for stop in [*stops, steps]:
+        pieces.play(stop)
+        np.testing.assert_array_equal(pieces.state["positions"], every_step["paths"][:, stop])
+    assert pieces.state.pop("area") == every_step["width"][0, 1:].sum()
+    np.testing.assert_equal(pieces.state, whole.state)
+
+
+@given(games([*LAWS, {"moves": 7}]), paths, stops, st.lists(st.integers(0, 11), min_size=1))
+def test_a_passage_is_the_first_step_on_record_and_the_replica_stops_there(
+    game_and_start, path, stops, levels
+):
+    (game, start), steps = game_and_start, 1500
+    levels = sorted(level % game.sites for level in levels)
+    widths = Replicas(game, path, start, 1, "width").play(steps, range(steps + 1))["width"][0]
+    expected = [(widths >= k).argmax() if widths.max() >= k else NOT_YET for k in levels]
+    watched, plain = Replicas(game, path, start, 1, Levels(levels)), Replicas(game, path, start)
+    for stop in [*stops, steps]:
+        if watched.state["passage"][0, -1] == NOT_YET:
+            watched.play(stop)
+    assert watched.state.pop("passage")[0].tolist() == expected
+    plain.play(steps if expected[-1] == NOT_YET else expected[-1])
+    np.testing.assert_equal(watched.state, plain.state)
+
+
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("law", [{}, {"moves": 4}, {"beta": -0.7, "bias": 0.3}], ids=str)
+def test_first_passage_follows_the_absorbing_chain(law, path):
+    game, start, steps = Game(9, 6, **law), (1,) * 6 + (0,) * 3, 120 // law.get("moves", 1)
+    replicas = Replicas(game, path, start, 30_000, Levels([7, 8]))
+    replicas.play(steps)
+    for level, arrivals in zip([7, 8], replicas.state["passage"].T.tolist(), strict=True):
+        counts = Counter(None if step == NOT_YET else step for step in arrivals)
+        assert p_value(counts, reference.first_passage(game, start, level, steps)) > SIGNIFICANCE
+        pushed = dataclasses.replace(game, bias=game.bias + 0.1)
+        assert p_value(counts, reference.first_passage(pushed, start, level, steps)) < SIGNIFICANCE
+
+
+@pytest.mark.parametrize("walls", ["reflecting", "periodic"])
+@pytest.mark.parametrize(("sites", "particles"), [(8, 3), (8, 6), (67, 2)])
+@pytest.mark.parametrize(
+    ("start", "beta"), [("random", 0), ("equilibrium", 1), ("equilibrium", -1)]
 )
-def test_stopping_and_recording_anywhere_changes_nothing(start, walls, law, path, stops):
-    game, steps = Game(len(start), sum(start), walls=walls, **law), 1500
-    whole, sampled, pieces = (first_state(game, start, 1) for _ in range(3))
-    every_step = play(game, path, whole, 0, steps, range(steps + 1), OBSERVABLES)
-    widths = every_step.width[0]
-    for time in stops:
-        lattice = every_step.lattice[0, time].tolist()
-        assert widths[time] == reference.width(lattice)
-        assert every_step.energy[0, time] == reference.energy(lattice)
-
-    samples = play(game, path, sampled, 0, steps, stops, ("width",))
-    np.testing.assert_array_equal(samples.width[0], widths[stops])
-
-    area = 0
-    for now, stop in zip([0, *stops], [*stops, steps], strict=True):
-        area += play(game, path, pieces, now, stop, observe=("area",)).area[0]
-        assert pieces.positions[0].tolist() == reference.occupied(every_step.lattice[0, stop])
-    assert area == widths[1:].sum()
-    np.testing.assert_equal(pieces, whole)
-    np.testing.assert_equal(sampled, whole)
+def test_drawn_starts_follow_the_boltzmann_distribution(walls, sites, particles, start, beta):
+    game = Game(sites, particles, walls=walls, beta=beta or 3)
+    positions = icg.simulate(game, 0, replicas=100_000, start=start, seed=1).start
+    counts = Counter(map(tuple, positions.tolist()))
+    right, wrong = (dataclasses.replace(game, beta=each) for each in (beta, beta - 1))
+    assert p_value(counts, reference.boltzmann(right)) > SIGNIFICANCE
+    assert p_value(counts, reference.boltzmann(wrong)) < SIGNIFICANCE
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float32])

@@ -1,17 +1,20 @@
-"""The Ising-Conway engine.
+"""The Ising-Conway game. Every engine records through `records`.
 
-It plays a replica in blocks of moves. For each block, vector code draws which moves are *live*
-and what they propose (`blocks`), and a branch-free loop applies the proposals (`moves`). A move
-that is not live would change nothing whatever the lattice, so it only passes time.
+The sequential engine plays a replica in blocks of moves. For each block, vector code draws which
+moves are *live* and what they propose (`blocks`), and a branch-free loop applies the proposals
+(`moves`). A move that is not live would change nothing on any lattice, so it only passes time.
 
 What a seed produces is fixed by `generator` and `blocks`. A change to it needs a new
 `STREAM_VERSION`.
 """
 
 from fastmemo.kernels.icg.blocks import BLOCK_MOVES, STREAM_VERSION
+from fastmemo.kernels.icg.callbacks import entry_point
 from fastmemo.kernels.icg.engine import advance
 from fastmemo.kernels.icg.generator import CERTAIN, GENERATOR_WORDS, seed_generators
-from fastmemo.kernels.icg.layout import Records, Rules, State
+from fastmemo.kernels.icg.layout import Rules, State
+from fastmemo.kernels.icg.records import NOT_YET, Passage, Probes, Records
+from fastmemo.kernels.icg.starts import draw_lattices
 from fastmemo.kernels.icg.widths import EMPTY, NOT_BINARY, lattice_widths
 
 __all__ = [
@@ -20,11 +23,16 @@ __all__ = [
     "EMPTY",
     "GENERATOR_WORDS",
     "NOT_BINARY",
+    "NOT_YET",
     "STREAM_VERSION",
+    "Passage",
+    "Probes",
     "Records",
     "Rules",
     "State",
     "advance",
+    "draw_lattices",
+    "entry_point",
     "lattice_widths",
     "seed_generators",
 ]

@@ -1,7 +1,7 @@
 """Drawing a block: when its live moves fall, and what they propose.
 
 A *dense* block is a fixed number of moves, with one coin each for whether it is live. A *sparse*
-block serves while most particles are jammed against a wall. It is a fixed number of live moves,
+block serves while most particles are jammed together. It is a fixed number of live moves,
 with geometric waits between them, and a pick of a particle that stays jammed is not live.
 """
 
@@ -23,6 +23,7 @@ from fastmemo.kernels.icg.generator import (
     store_generator,
 )
 from fastmemo.kernels.icg.layout import Rules
+from fastmemo.kernels.search import first_reaching
 
 STREAM_VERSION = 1
 BLOCK_MOVES = 1024
@@ -31,6 +32,7 @@ _CLOCK_WORDS = BLOCK_MOVES // 64
 _COINS = 64 * LANES
 _PICKS = 2 * LANES
 _BYTES = 8 * LANES
+_EVEN_CHANCE = np.uint64(2**63)
 
 
 class Block(NamedTuple):
@@ -64,18 +66,27 @@ def new_block() -> Block:
 def choose_window(rules: Rules, row: NDArray[np.int32]) -> tuple[int, int]:
     """Return the range of particles that the next block picks from. A dense block has them all.
 
-    A jam loses at most one particle per live move, so those that are deeper in it than the block
-    is long stay where they are.
+    A jam loses at most one particle per live move from an end, so those that are deeper in it than
+    the block is long stay where they are. A line's jams are at its walls. A ring's is about its
+    middle particle, and the range then runs on past the last particle to the first.
     """
     particles = len(row) - 2
-    holes, limit = rules.sites - particles, rules.sparse_share * particles
-    # Unless one wall's jam reaches this deep, the window is too wide.
+    limit, margin = rules.sparse_share * particles, rules.sparse_moves
+    # Unless a jam reaches this deep, the window is too wide.
     depth = int(particles - limit) // 2
-    if _holes_before(row, depth) > 0 and _holes_before(row, particles - 1 - depth) < holes:
-        return 0, particles
-    low = max(_first_after_holes(row, 1) - rules.sparse_moves, 0)
-    high = min(_first_after_holes(row, holes) + rules.sparse_moves, particles)
-    high = max(high, low + 1)  # On a full lattice, the two jams are one.
+    if rules.ring is not None:
+        holes = _holes_before(row, particles // 2)
+        if _holes_before(row, particles // 2 + depth // 2) > holes:
+            return 0, particles
+        low = max(_first_after_holes(row, holes + 1) - margin, 0)
+        high = particles + _first_after_holes(row, holes) + margin
+    else:
+        holes = rules.sites - particles
+        if _holes_before(row, depth) > 0 and _holes_before(row, particles - 1 - depth) < holes:
+            return 0, particles
+        low = max(_first_after_holes(row, 1) - margin, 0)
+        high = min(_first_after_holes(row, holes) + margin, particles)
+        high = max(high, low + 1)  # On a full lattice, the two jams are one.
     return (low, high) if high - low <= limit else (0, particles)
 
 
@@ -87,14 +98,7 @@ def _holes_before(row: NDArray[np.int32], particle: int) -> int:
 @kernel(inline=True)
 def _first_after_holes(row: NDArray[np.int32], holes: int) -> int:
     """Return the first particle that has at least so many empty sites before it."""
-    low, high = 0, len(row) - 2
-    while low < high:
-        middle = (low + high) >> 1
-        if _holes_before(row, middle) < holes:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    return first_reaching(row, 1, len(row) - 1, holes - 1, 1) - 1
 
 
 @kernel(inline=True)
@@ -110,7 +114,10 @@ def draw_block(
         generator = _draw_coins(generator, rules, block.coins, block.ranks)
         live, length = block.ranks[_CLOCK_WORDS], BLOCK_MOVES
     generator = _draw_picks(generator, low, high, live, block.slots)
-    generator = _draw_directions(generator, live, block.directions)
+    if rules.ring is not None and high > particles:
+        for move in range(np.uint64(live)):
+            block.slots[move] -= particles * (block.slots[move] > particles)
+    generator = _draw_directions(generator, rules, live, block.directions)
     if rules.thermal:
         generator = _draw_permits(generator, rules, live, block.permits)
     store_generator(words, generator)
@@ -120,26 +127,13 @@ def draw_block(
 @kernel(inline=True)
 def live_before(rules: Rules, block: Block, sparse: bool, offset: int) -> int:
     """Count the live moves among the block's first ``offset``."""
+    if sparse and offset == 0:  # the usual case, worth sparing the search
+        return 0
     if sparse:
-        return first_above(block.offsets[: rules.sparse_moves], 0, offset - 1)
+        return first_reaching(block.offsets, 0, rules.sparse_moves, offset, 0)
     word = np.uint64(offset >> 6)
     earlier = block.coins[word] & np.uint64((1 << (offset & 63)) - 1)
     return block.ranks[word] + np.int64(simd.popcount(earlier))
-
-
-@kernel(inline=True)
-def first_above(ordered: NDArray[np.int64], low: int, value: int) -> int:
-    """Return the first index from ``low`` on whose entry exceeds ``value``, or else the length."""
-    high = len(ordered)
-    if low < high and ordered[low] > value:  # the usual case, worth sparing the search
-        return low
-    while low < high:
-        middle = (low + high) >> 1
-        if ordered[middle] <= value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
 
 
 @kernel(inline=True)
@@ -186,9 +180,12 @@ def _draw_picks(generator: Any, low: int, high: int, live: int, slots: Any) -> A
 
 
 @kernel(inline=True)
-def _draw_directions(generator: Any, live: int, directions: NDArray[np.int8]) -> Any:
+def _draw_directions(generator: Any, rules: Rules, live: int, directions: NDArray[np.int8]) -> Any:
     for first in range(0, live, _COINS):
-        bits, generator = draw(generator)
+        if rules.forward == _EVEN_CHANCE:
+            bits, generator = draw(generator)
+        else:
+            bits, generator = flip_coins(generator, rules.forward)
         for bit in range(8):
             forward = simd.reinterpret(_bit_of_each_byte(bits, bit), np.int8)
             simd.store(directions, first + _BYTES * bit, forward + forward - 1)

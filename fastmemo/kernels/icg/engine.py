@@ -1,4 +1,4 @@
-"""Playing replicas from one step to another, block by block, and recording on the way."""
+"""Playing replicas from one step to another, block by block."""
 
 from typing import Any
 
@@ -6,33 +6,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
-from fastmemo.kernels.icg.blocks import (
-    Block,
-    choose_window,
-    draw_block,
-    first_above,
-    list_offsets,
-    live_before,
-    new_block,
-)
+from fastmemo.kernels.icg.blocks import Block, choose_window, draw_block, new_block
 from fastmemo.kernels.icg.generator import GENERATOR_WORDS
-from fastmemo.kernels.icg.layout import Records, Rules, State
-from fastmemo.kernels.icg.moves import apply_moves, row_energy, row_width
+from fastmemo.kernels.icg.layout import Rules, State
+from fastmemo.kernels.icg.moves import row_energy, row_width
+from fastmemo.kernels.icg.records import Passage, Records, note_passage
+from fastmemo.kernels.icg.stretches import Stretch, record_stretch, watch_stretch
 
-_RECORDS_WORTH_A_TRACE = 24
+_FARTHEST_DRIFT = 2**20
+_MOVES_WORTH_A_RECOUNT = 40  # and one more for every so many particles:
+_PARTICLES_COUNTED_IN_A_MOVE = 8
 
 
 def advance(
     rules: Rules, state: State, now: int, stop: int, times: NDArray[np.int64], records: Records
 ) -> None:
-    """Take each replica from step ``now`` to ``stop``, filling zeroed ``records`` at ``times``.
+    """Take each replica from step ``now`` to ``stop``, filling ``records`` at ``times``.
 
     ``times`` are ordered and lie in that range, ends included. No draw depends on any argument
     after ``state``, so neither does a trajectory.
     """
-    row = np.empty(state.positions.shape[1] + 2, np.int32)
-    next_generator = np.empty(GENERATOR_WORDS, np.uint64)
-    _advance(rules, state, now, stop, times, records, row, next_generator, new_block())
+    particles = state.positions.shape[1]
+    recount = _MOVES_WORTH_A_RECOUNT + particles // _PARTICLES_COUNTED_IN_A_MOVE
+    follows_energy = len(records.energy) > 0 and (stop - now) * rules.moves < recount * len(times)
+    room = np.empty(particles + 2, np.int32), np.empty(GENERATOR_WORDS, np.uint64), new_block()
+    _advance(rules, state, now, stop, times, records, records.passage, follows_energy, *room)
 
 
 @kernel
@@ -43,115 +41,59 @@ def _advance(
     stop: int,
     times: NDArray[np.int64],
     records: Records,
+    passage: Passage | None,
+    follows_energy: bool,
     row: NDArray[np.int32],
     next_generator: NDArray[np.uint64],
     block: Block,
 ) -> None:
     particles, goal = len(row) - 2, stop * rules.moves
-    needs_energy = len(records.energy) > 0
-    needs_trace = needs_energy or len(records.area) > 0
-    needs_sites = len(records.lattice) > 0 or len(records.occupancy) > 0
-
     for replica in range(len(state.positions)):
-        generator, cursor = state.generator[replica], state.block[replica]
-        _copy(state.positions[replica], row[1:-1])
-        energy = row_energy(row) if needs_energy else 0
-        moves_made, recorded = now * rules.moves, 0
+        positions, generator = state.positions[replica], state.generator[replica]
+        cursor = state.block[replica]
+        # On a ring, the row is kept near zero, and its particles stand at ``row + shift``.
+        shift = positions[0] if rules.ring is not None else 0
+        _copy(positions, row[1:-1], -shift)
+        energy = row_energy(rules, row) if follows_energy else 0
+        made = end = now * rules.moves
+        recorded = passed = 0
+        if len(records.area):
+            records.area[replica] += row_width(row) * (stop - now)
+
         while True:
             origin = cursor[0]
-            if moves_made == origin:
+            if made == origin:
                 cursor[1], cursor[2] = choose_window(rules, row)
-            if moves_made == goal and recorded == len(times):
+            if rules.ring is not None and abs(row[1]) > _FARTHEST_DRIFT:
+                shift += row[1]
+                _copy(row, row, -row[1])
+            if passage is not None and made % rules.moves == 0:
+                passed = note_passage(passage, replica, passed, made // rules.moves, row_width(row))
+                if passed == len(passage.levels):
+                    break
+            if made == goal and recorded == len(times):
                 break
 
-            _copy(generator, next_generator)
-            end = origin + draw_block(rules, next_generator, particles, cursor[1], cursor[2], block)
-            sparse = cursor[2] - cursor[1] < particles
-            until = min(end, goal)
-            first = live_before(rules, block, sparse, moves_made - origin)
-            last = live_before(rules, block, sparse, until - origin)
-            due = first_above(times, recorded, until // rules.moves)
-
-            # Pause at each record, unless a trace of the whole block serves them all.
-            traced = needs_trace or due - recorded >= _RECORDS_WORTH_A_TRACE
-            block.widths[first], block.energies[first] = row_width(row), energy
-            applied = first
-            for index in range(recorded if needs_sites or not traced else due, due + 1):
-                live = last
-                if index < due:
-                    live = live_before(rules, block, sparse, times[index] * rules.moves - origin)
-                apply_moves(rules, row, block, applied, live, traced, needs_energy)
-                block.widths[live] = row_width(row)
-                if index < due:
-                    _record_sites(row, records, replica, index)
-                applied = live
-            energy = block.energies[last]
-
-            if due > recorded:
-                _record_trace(rules, block, sparse, origin, times[:due], recorded, records, replica)
-            if len(records.area):
-                area = _area_change(rules, block, sparse, origin, first, last, stop)
-                if moves_made == now * rules.moves:
-                    area += block.widths[first] * (stop - now)
-                records.area[replica] += area
-
-            moves_made, recorded = until, due
-            if until == end:
+            if made == end:
+                _copy(generator, next_generator, np.uint64(0))
+                low, high = cursor[1], cursor[2]
+                end = origin + draw_block(rules, next_generator, particles, low, high, block)
+            stretch = Stretch(origin, cursor[2] - cursor[1] < particles, made, min(end, goal))
+            made = stretch.until
+            if passage is not None:
+                made = watch_stretch(rules, row, block, stretch, passage.levels[passed])
+            else:
+                recorded, energy = record_stretch(
+                    rules, row, shift, block, stretch, stop, times, records,
+                    replica, recorded, follows_energy, energy,
+                )  # fmt: skip
+            if made == end:
                 cursor[0] = end
-                _copy(next_generator, generator)
-        _copy(row[1:-1], state.positions[replica])
+                _copy(next_generator, generator, np.uint64(0))
+        _copy(row[1:-1], positions, shift)
 
 
 @kernel(inline=True)
-def _copy(source: Any, target: Any) -> None:
+def _copy(source: Any, target: Any, plus: Any) -> None:
     for index in range(np.uint64(len(source))):
-        target[index] = source[index]
-
-
-@kernel(inline=True)
-def _record_sites(row: NDArray[np.int32], records: Records, replica: int, index: int) -> None:
-    if len(records.lattice):
-        for slot in range(1, len(row) - 1):
-            records.lattice[replica, index, np.uint32(row[slot])] = 1
-    if len(records.occupancy):
-        for slot in range(1, len(row) - 1):
-            records.occupancy[index, np.uint32(row[slot])] += 1
-
-
-@kernel(inline=True)
-def _record_trace(
-    rules: Rules,
-    block: Block,
-    sparse: bool,
-    origin: int,
-    times: NDArray[np.int64],
-    first: int,
-    records: Records,
-    replica: int,
-) -> None:
-    """Look up the width and the energy at ``times[first:]``, which all fall in the block."""
-    for index in range(np.uint64(first), np.uint64(len(times))):
-        live = np.uint64(live_before(rules, block, sparse, times[index] * rules.moves - origin))
-        width = np.int64(block.widths[live])
-        records.width_moments[index, 0] += width
-        records.width_moments[index, 1] += width * width
-        if len(records.width):
-            records.width[np.uint64(replica), index] = width
-        if len(records.energy):
-            records.energy[np.uint64(replica), index] = block.energies[live]
-
-
-@kernel(inline=True)
-def _area_change(
-    rules: Rules, block: Block, sparse: bool, origin: int, first: int, last: int, stop: int
-) -> int:
-    """Sum the change of width in each live move, times the steps up to ``stop`` that see it."""
-    if not sparse:
-        list_offsets(block)
-    area = 0
-    for move in range(np.uint64(first), np.uint64(last)):
-        steps_before = origin + block.offsets[move]
-        if rules.moves > 1:
-            steps_before //= rules.moves
-        area += (block.widths[move + np.uint64(1)] - block.widths[move]) * (stop - steps_before)
-    return area
+        target[index] = source[index] + plus

@@ -1,4 +1,4 @@
-"""What the engine reads and writes."""
+"""What the sequential engine reads and writes."""
 
 from typing import Any, NamedTuple
 
@@ -12,10 +12,14 @@ class Rules(NamedTuple):
     sites: int
     moves: int
     sticky: bool
+    ring: bool | None
+    """None on a line. Being of another type, it gives rings machine code of their own."""
     thermal: bool
     """Whether a live move can be refused for its change of energy."""
     live: np.uint64
     """The chance that a move is non-zero, and passes the likeliest of the acceptance tests."""
+    forward: np.uint64
+    """The chance that a live move is to the right."""
     accept: tuple[np.uint64, np.uint64, np.uint64]
     """The chance that a live move is accepted if it changes the energy by -1, 0 and +1."""
     sparse_moves: int = 128
@@ -32,14 +36,3 @@ class State(NamedTuple):
     """The generator as it was before the current block, which is drawn again on resuming."""
     block: NDArray[Any]
     """The moves made before the current block, and the range of particles that it picks from."""
-
-
-class Records(NamedTuple):
-    """What is observed. An array with no rows is not wanted."""
-
-    width: NDArray[Any]  # [replica, time]
-    energy: NDArray[Any]  # [replica, time]
-    lattice: NDArray[Any]  # [replica, time, site]
-    occupancy: NDArray[Any]  # [time, site], summed over replicas
-    width_moments: NDArray[Any]  # [time, 2]: the sums of width and width**2, modulo 2**64
-    area: NDArray[Any]  # [replica]: the width summed over every step, recorded or not

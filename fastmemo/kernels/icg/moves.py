@@ -1,7 +1,8 @@
 """Applying a block's proposals, without a lattice and without a branch.
 
 Particles never pass each other, so a *row* lists their sites in order, with one marker before and
-one after. Only the next particle in the row can block a move, or form a pair.
+one after. Only the next particle in the row can block a move, or form a pair. On a ring, each
+marker is the particle at the other end, one turn away.
 """
 
 from typing import Any
@@ -26,10 +27,12 @@ def apply_moves(
     stop: int,
     traces_width: bool,
     traces_energy: bool,
-) -> None:
+    level: int | None,
+) -> Any:
     """Make the live moves ``first:stop``, and extend the block's trace of the width or of both.
 
-    LLVM makes a loop of its own for each setting of the flags.
+    Return ``stop``, or end early and return the move that takes the width to ``level``. LLVM makes
+    a loop of its own for each setting of the flags.
     """
     live_moves = range(np.uint64(first), np.uint64(stop))
     if rules.thermal or traces_energy:
@@ -40,12 +43,17 @@ def apply_moves(
             if traces_width:
                 energy += change
                 block.widths[move + _NEXT], block.energies[move + _NEXT] = row_width(row), energy
+            if level is not None and row_width(row) >= level:
+                return np.int64(move)
     else:
         _set_markers(rules, row, 1)  # near enough to be the walls
         for move in live_moves:
             _move_freely(rules, row, block, move)
             if traces_width:
                 block.widths[move + _NEXT] = row_width(row)
+            if level is not None and row_width(row) >= level:
+                return np.int64(move)
+    return stop
 
 
 @kernel(inline=True)
@@ -54,7 +62,9 @@ def _move_freely(rules: Rules, row: NDArray[np.int32], block: Block, move: Any) 
     site = row[slot]
     target = np.int32(site + direction)
     after = simd.where(row[np.uint64(slot + direction)] == target, site, target)
-    row[slot] = simd.where(_is_stuck(rules, site), site, after) if rules.sticky else after
+    if rules.ring is None and rules.sticky:
+        after = simd.where(_is_stuck(rules, site), site, after)
+    _place(rules, row, slot, after)
 
 
 @kernel(inline=True)
@@ -66,11 +76,20 @@ def _move_by_energy(rules: Rules, row: NDArray[np.int32], block: Block, move: An
     target = np.int32(site + direction)
     joins, leaves = ahead == np.int32(target + direction), behind == np.int32(site - direction)
     change = np.int64(joins) - np.int64(leaves)
-    walled = _is_stuck(rules, site) if rules.sticky else np.uint32(target) >= np.uint32(rules.sites)
-    after = simd.where(walled, site, simd.where(ahead == target, site, target))
+    after = simd.where(ahead == target, site, target)
+    if rules.ring is None:
+        outside = np.uint32(target) >= np.uint32(rules.sites)
+        after = simd.where(_is_stuck(rules, site) if rules.sticky else outside, site, after)
     after = simd.where((block.permits[move] >> (change + 1)) & 1 != 0, after, site)
-    row[slot] = after
+    _place(rules, row, slot, after)
     return simd.where(after == site, 0, change)
+
+
+@kernel(inline=True)
+def _place(rules: Rules, row: NDArray[np.int32], slot: Any, site: Any) -> None:
+    row[slot] = site
+    if rules.ring is not None:
+        _set_markers(rules, row, 0)
 
 
 @kernel(inline=True)
@@ -81,7 +100,11 @@ def _is_stuck(rules: Rules, site: Any) -> Any:
 
 @kernel(inline=True)
 def _set_markers(rules: Rules, row: NDArray[np.int32], distance: int) -> None:
-    row[0], row[len(row) - 1] = -distance, rules.sites - 1 + distance
+    end = np.uint64(len(row) - 1)
+    if rules.ring is None:
+        row[0], row[end] = -distance, rules.sites - 1 + distance
+    else:
+        row[0], row[end] = row[end - _NEXT] - rules.sites, row[1] + rules.sites
 
 
 @kernel(inline=True)
@@ -90,8 +113,8 @@ def row_width(row: NDArray[np.int32]) -> int:
 
 
 @kernel(inline=True)
-def row_energy(row: NDArray[np.int32]) -> int:
-    pairs = 0
+def row_energy(rules: Rules, row: NDArray[np.int32]) -> Any:
+    pairs = np.int32(rules.ring is not None and row_width(row) == rules.sites - 1)
     for slot in range(np.uint64(2), np.uint64(len(row) - 1)):
-        pairs += row[slot] == np.int32(row[slot - _NEXT] + 1)
+        pairs = np.int32(pairs + (row[slot] == np.int32(row[slot - _NEXT] + 1)))
     return pairs

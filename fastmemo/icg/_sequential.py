@@ -1,0 +1,77 @@
+"""The engine that makes one move after another."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from fastmemo._arrays import Array
+from fastmemo.icg._game import Game, acceptance, in_units
+from fastmemo.icg._layouts import Arrays, Layout, require
+from fastmemo.kernels.icg import (
+    BLOCK_MOVES,
+    GENERATOR_WORDS,
+    STREAM_VERSION,
+    Records,
+    Rules,
+    State,
+    advance,
+    seed_generators,
+)
+
+# A sparse block is 128 waits, none more than 37 times the mean, which is at most 3 / share.
+_LONGEST_SPARSE_BLOCK = 128 * 38 * 3
+
+
+class Sequential:
+    """The `Engine` of ``update="sequential"``."""
+
+    def __init__(self, game: Game) -> None:
+        self.game, self.rules = game, _rules_of(game)
+        self.layout: Layout = {
+            "generator": ((GENERATOR_WORDS,), np.uint64),
+            "block": ((3,), np.int64),
+        }
+        self.stream_version = STREAM_VERSION
+        self.sweeps_per_step = game.moves / (3 * game.particles)
+        self.step_seconds = game.moves * 3e-9
+        self.stop_seconds = game.particles * 2e-9 + 1e-6  # a copy of the positions, and a block
+        self.fewest_steps = math.ceil(max(BLOCK_MOVES, game.particles / 8) / game.moves)
+
+    def seed(self, state: Arrays, key: Array, replica_ids: Array, steps: Array) -> None:
+        seed_generators(key, replica_ids, state["generator"])
+        state["block"][:, 0] = steps * self.game.moves
+
+    def check(self, state: Arrays, steps: Array) -> None:
+        origin, low, high = state["block"].T
+        particles, made = self.game.particles, steps * self.game.moves
+        require((origin >= 0) & (origin <= made), "a block begins outside the run")
+        # A block that has not begun has yet to choose its window.
+        begun = origin < made
+        into, low, high = (made - origin)[begun], low[begun], high[begun]
+        wraps = self.game.walls == "periodic" and high - low < particles
+        inside = (low >= 0) & (low < high) & (low <= particles) & ((high <= particles) | wraps)
+        require(inside, "a block picks missing particles")
+        share = (high - low) / particles
+        longest = np.where(share == 1, BLOCK_MOVES, _LONGEST_SPARSE_BLOCK / share)
+        require(into < longest, "a block ended before the step that the run is at")
+
+    def advance(self, state: Arrays, now: int, stop: int, times: Array, records: Records) -> None:
+        own = State(*(state[name] for name in State._fields))
+        advance(self.rules, own, now, stop, times, records)
+
+
+def _rules_of(game: Game) -> Rules:
+    chances = acceptance(game)
+    likeliest = max(chances)
+    falls, stays, rises = (in_units(chance / likeliest) for chance in chances)
+    return Rules(
+        sites=game.sites,
+        moves=game.moves,
+        sticky=game.walls == "sticky",
+        ring=game.walls == "periodic" or None,
+        thermal=game.beta != 0,
+        live=in_units(likeliest * 2 / 3),
+        forward=in_units((1 + Fraction(game.bias)) / 2),
+        accept=(falls, stays, rises),
+    )

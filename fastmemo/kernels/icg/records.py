@@ -1,0 +1,133 @@
+"""What any engine records, and the calls by which it does so.
+
+Arrays start as zeros, and one with no rows is not wanted. Positions are ordered, and on a ring
+they count every turn.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastmemo._jit import kernel
+from fastmemo.kernels.icg.callbacks import call
+from fastmemo.kernels.search import first_reaching
+
+NOT_YET = -1
+
+
+def _unwanted(dimensions: int, dtype: Any = np.int64) -> NDArray[Any]:
+    return np.empty((0,) * dimensions, dtype)
+
+
+class Probes(NamedTuple):
+    """The records that are read off a replica's positions."""
+
+    sites: int
+    lattice: NDArray[Any] = _unwanted(3, np.int8)  # [replica, time, site]
+    occupancy: NDArray[Any] = _unwanted(2, np.int32)  # [time, site], summed over replicas
+    paths: NDArray[Any] = _unwanted(3)  # [replica, time, particle]
+
+    tagged: NDArray[Any] = _unwanted(3)  # [replica, time, tag]
+    tags: NDArray[Any] = _unwanted(1)  # the particles that are tagged
+
+    current: NDArray[Any] = _unwanted(3)  # [replica, time, bond]
+    bonds: NDArray[Any] = _unwanted(1)
+    start: NDArray[Any] = _unwanted(2, np.int32)  # the positions at step 0: one row, or each's
+    crossed_at_start: NDArray[Any] = _unwanted(2)  # room for [replica, bond]
+
+    custom: NDArray[Any] = _unwanted(3, np.float64)  # [function, replica, time]
+    functions: NDArray[Any] = _unwanted(1)  # their addresses, from `callbacks.entry_point`
+    argument: NDArray[Any] = _unwanted(1)  # room for the positions, and a flag that a call failed
+
+
+class Passage(NamedTuple):
+    """Widths to watch for. A replica stops at the step that reaches the last."""
+
+    levels: NDArray[Any]  # increasing
+    steps: NDArray[Any]  # [replica, level]: the first step that reached it, or NOT_YET
+
+
+class Records(NamedTuple):
+    """All that one call of an engine records."""
+
+    width_moments: NDArray[Any]  # [time, 2]: the sums of width and width**2, modulo 2**64
+    width: NDArray[Any] = _unwanted(2)  # [replica, time]
+    energy: NDArray[Any] = _unwanted(2)  # [replica, time]
+    area: NDArray[Any] = _unwanted(1)  # [replica]: the width after every step is added to it
+    probes: Probes | None = None
+    passage: Passage | None = None  # only where there are no times
+
+
+@kernel(inline=True)
+def record_width(records: Records, replica: int, index: int, width: int, energy: int) -> None:
+    """Record the width at time number ``index``, and the energy if it is wanted."""
+    row, column = np.uint64(replica), np.uint64(index)
+    records.width_moments[column, 0] += width
+    records.width_moments[column, 1] += np.int64(width) * width
+    if len(records.width):
+        records.width[row, column] = width
+    if len(records.energy):
+        records.energy[row, column] = energy
+
+
+@kernel(inline=True)
+def record_probes(
+    probes: Probes | None, replica: int, index: int, positions: NDArray[Any], shift: int
+) -> None:
+    """Record particles that stand at ``positions + shift``. A replica's index 0 comes first."""
+    if probes is None:
+        return
+    particles, sites = np.uint64(len(positions)), probes.sites
+    if len(probes.lattice) or len(probes.occupancy):
+        turns = (positions[0] + shift) // sites if shift or positions[0] < 0 else 0
+        for particle in range(particles):
+            site = np.uint64(positions[particle] + shift - turns * sites)
+            while site >= np.uint64(sites):
+                site -= np.uint64(sites)
+            if len(probes.lattice):
+                probes.lattice[replica, index, site] = 1
+            if len(probes.occupancy):
+                probes.occupancy[index, site] += 1
+    if len(probes.paths):
+        _write_shifted(positions, shift, probes.paths[replica, index])
+    for tag in range(len(probes.tags)):
+        probes.tagged[replica, index, tag] = positions[probes.tags[tag]] + shift
+    for column in range(len(probes.bonds)):
+        bond, before = probes.bonds[column], probes.crossed_at_start[replica]
+        if index == 0:
+            before[column] = _crossed(probes.start[replica % len(probes.start)], bond, sites)
+        crossed = _crossed(positions, bond - shift, sites)
+        probes.current[replica, index, column] = crossed - before[column]
+    for function in range(len(probes.functions)):
+        if not probes.argument[-1]:  # What a call failed on is kept, to show the error.
+            _write_shifted(positions, shift, probes.argument)
+            probes.custom[function, replica, index] = call(
+                probes.functions[function], probes.argument.ctypes.data, len(positions)
+            )
+
+
+@kernel(inline=True)
+def _write_shifted(positions: NDArray[Any], shift: int, out: NDArray[np.int64]) -> None:
+    for particle in range(np.uint64(len(positions))):
+        out[particle] = positions[particle] + shift
+
+
+@kernel(inline=True)
+def _crossed(positions: NDArray[Any], bond: int, sites: int) -> int:
+    """Count the bond's crossings from a fixed origin: the sum of ``(x - bond - 1) // sites``."""
+    turns = (positions[0] - bond - 1) // sites
+    behind = first_reaching(positions, 0, len(positions), bond + 1 + (turns + 1) * sites, 0)
+    return (turns + 1) * len(positions) - behind
+
+
+@kernel(inline=True)
+def note_passage(passage: Passage, replica: int, passed: int, step: int, width: int) -> int:
+    """Note the levels that ``width`` is first to reach. Return how many are reached so far."""
+    while passed < len(passage.levels):
+        if passage.steps[replica, passed] == NOT_YET:
+            if width < passage.levels[passed]:
+                break
+            passage.steps[replica, passed] = step
+        passed += 1
+    return passed
