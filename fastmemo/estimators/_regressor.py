@@ -92,7 +92,7 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):
                 "PolynomialFeatures with LinearRegression"
             )
         column = as_vector(x, "X")
-        table = X if x.ndim == 2 else column[:, None]
+        table = X if x.ndim == 2 or hasattr(X, "columns") else column[:, None]
         validate_data(self, table, reset=reset, skip_check_array=True)
         return column
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from fastmemo.polynomial import CrossValidation, DegreeSelection, Fit, LearningCurve
+    from fastmemo.selection import LearningVerdict
 
 
 _CURVE_POINTS = 400
@@ -65,16 +66,21 @@ def degree_errors(result: CrossValidation | DegreeSelection, *, ax: Axes | None 
     return _finish_errors(ax, "degree", means)
 
 
-def learning_curve(curve: LearningCurve, *, ax: Axes | None = None) -> Axes:
-    """Draw the training and test errors against the training size, and the sweet spot."""
+def learning_curve(curve: LearningCurve | LearningVerdict, *, ax: Axes | None = None) -> Axes:
+    """Draw the error on unseen data against the training size, and the sweet spot."""
     ax = axes_or_new(ax)
-    sizes, test = curve.train_sizes, curve.test_rmse
-    ax.errorbar(sizes, test, curve.test_se, fmt=".-", label="test, with its standard error")
-    ax.plot(sizes, curve.train_rmse, ".-", label="training")
+    found: Any = curve
+    training = getattr(curve, "train_rmse", None)
+    mean, se = (found.mean, found.se) if training is None else (found.test_rmse, found.test_se)
+    ax.errorbar(curve.train_sizes, mean, se, fmt=".-", label="test, with its standard error")
+    if training is not None:
+        ax.plot(curve.train_sizes, training, ".-", label="training")
     ax.axvline(curve.sweet_spot, color="0.4", linestyle=":", label="sweet spot")
-    _finish_errors(ax, "training points", test)
-    if ax.get_yscale() == "log":  # A polynomial through every point has a training error of 0.
-        ax.set_ylim(bottom=test.min() / 4)
+    _finish_errors(ax, "training points", mean)
+    if training is None:
+        ax.set_ylabel("score" if found.greater_is_better else "error")
+    elif ax.get_yscale() == "log":  # A polynomial through every point has a training error of 0.
+        ax.set_ylim(bottom=mean.min() / 4)
     return ax
 
 

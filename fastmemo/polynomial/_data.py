@@ -118,7 +118,7 @@ class Residuals(NamedTuple):
 
     def for_verdicts(self, errors: Array) -> Array:
         """Return finite errors, among which those that are mere rounding are equal."""
-        return np.clip(errors / self.unit, self.resolution, 1e200)
+        return np.clip(errors / self.unit, self.resolution, 1e150)
 
 
 def for_residuals(points: Points) -> Residuals:

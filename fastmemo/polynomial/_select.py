@@ -92,13 +92,7 @@ def select_degree(
         )
 
     best = int(errors.mean(axis=1).argmin())
-    octaves = np.log2(errors / residuals.resolution)
-
-    def is_beaten(row: int) -> bool:
-        # One far point can make a poor model's errors so uneven that they pass for noise.
-        return not judge(row, best).overfits_hawkins or judge(row, best, octaves).high < -1
-
-    chosen = next((row for row in range(best) if not is_beaten(row)), best)
+    chosen = next((row for row in range(best) if judge(row, best).overfits_hawkins), best)
     verdicts = {candidates[row]: judge(chosen, row) for row in range(chosen + 1, len(candidates))}
     return DegreeSelection(
         degree=candidates[chosen],

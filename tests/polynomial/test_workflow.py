@@ -143,11 +143,11 @@ def test_one_far_point_does_not_hide_a_line():
 
 
 def test_verdicts_use_the_splitters_own_ratio():
-    chosen = select_degree(X, Y, [3, 5], cv=ShuffleSplit(200, test_size=0.5, random_state=0))
+    chosen = select_degree(X, Y, [5, 7], cv=ShuffleSplit(200, test_size=0.5, random_state=0))
     errors = chosen.cross_validation.rmse
-    assert chosen.degree == 3
-    assert compare(*errors, test_train_ratio=51 / 50).overfits_hawkins
-    assert not compare(*errors).overfits_hawkins
+    assert (chosen.degree, chosen.overfit_gelman) == (5, [])
+    assert not compare(*errors, test_train_ratio=51 / 50).overfits_gelman
+    assert compare(*errors).overfits_gelman
 
 
 def test_default_degrees_stop_at_what_the_data_allow():

@@ -8,6 +8,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import learning_curve
 
 from fastmemo.selection import assess_learning, compare
+from fastmemo.timeseries import rcv
 
 SIMPLE = np.array([0.30, 0.34, 0.29, 0.33, 0.36])
 COMPLEX = np.array([0.31, 0.32, 0.30, 0.31, 0.35])
@@ -33,7 +34,7 @@ def test_overlap_widens_the_interval(ratio, widening):
     assert found.high - found.low == pytest.approx(widening * (plain.high - plain.low))
 
 
-@pytest.mark.parametrize("unit", [1e-300, 1, 1e300])
+@pytest.mark.parametrize("unit", [1e-100, 1, 1e100])
 @pytest.mark.parametrize(
     ("shift", "verdicts"), [(-0.1, (False, False)), (0, (True, False)), (0.1, (True, True))]
 )
@@ -69,11 +70,11 @@ def test_noise_alone_triggers_no_verdict(noise):
     def alarm_rate(**options):
         curves = abs(5 + getattr(rng, noise)(0, 1, (trials, len(SIZES), 20)))
         verdicts = [assess_learning(SIZES, errors, **options) for errors in curves]
-        return np.mean([verdict.learns or verdict.overtrains for verdict in verdicts])
+        return np.mean([(found.learns, found.overtrains) for found in verdicts], axis=0).max()
 
     ceiling = rate_ceiling(0.05, trials)
-    assert alarm_rate(test_train_ratio=0) < ceiling
-    assert alarm_rate(test_train_ratio=0, confidence_level=0.5) > ceiling
+    assert max(alarm_rate(), alarm_rate(test_train_ratio=0)) < ceiling
+    assert alarm_rate(test_train_ratio=0, confidence_level=0.5, tolerance=0) > ceiling
 
 
 @pytest.mark.parametrize(
@@ -100,7 +101,7 @@ def test_wild_errors_neither_hide_learning_nor_pass_for_noise():
     assert (found.sweet_spot, found.learns) == (20, True)
 
 
-def test_scikit_learns_curve_is_taken_as_errors_and_refused_as_scores():
+def test_scikit_learns_curve_is_taken_as_errors_or_as_declared_scores():
     rng = np.random.default_rng(4)
     features = rng.normal(size=(500, 20))
     target = features.sum(axis=1) + rng.normal(size=500)
@@ -113,8 +114,72 @@ def test_scikit_learns_curve_is_taken_as_errors_and_refused_as_scores():
     )
     found = assess_learning(sizes, -scores)
     assert (found.learns, found.overtrains) == (True, False)
-    with pytest.raises(ValueError, match="like a score"):
+    as_scores = assess_learning(sizes, scores, greater_is_better=True)
+    assert (as_scores.verdict, as_scores.sweet_spot) == ("learns", found.sweet_spot)
+    assert as_scores.to_frame()["mean"].to_dict() == dict(zip(sizes, scores.mean(1), strict=True))
+    with pytest.raises(ValueError, match="greater_is_better=True"):
         assess_learning(sizes, scores)
+
+
+def test_the_sweet_spot_is_within_the_tolerance_of_the_lowest_error():
+    errors = np.outer([0.183, 0.090, 0.056, 0.044, 0.037], [0.3, 0.6, 1, 1.3, 1.8])
+    assert assess_learning(SIZES[:5], errors).sweet_spot == 50
+    assert assess_learning(SIZES[:5], errors, tolerance=0.2).sweet_spot == 40
+
+
+@pytest.mark.parametrize(
+    ("errors", "verdict"),
+    [
+        ([[1, 1.01, 1.02], [1.01, 1, 1.01]], "flat"),
+        ([[1.02, 1.03, 1.04], [1, 1.01, 1.02]], "flat"),
+        ([[1, 2, 3], [2, 1, 1.5]], "inconclusive"),
+        ([[1, 1, 1], [2, 2.1, 2]], "overtrains"),
+        ([[1, 1, 1]], "inconclusive"),
+    ],
+)
+def test_a_curve_is_flat_only_if_it_is_shown_to_be(errors, verdict):
+    found = assess_learning(SIZES[: len(errors)], errors)
+    assert (found.verdict, found.learns) == (verdict, False)
+    assert repr(found).startswith(f"LearningVerdict({verdict}: ")
+
+
+@pytest.mark.parametrize(
+    ("complex_", "verdict", "hawkins"),
+    [
+        (SIMPLE * [1, 1.01, 0.98, 1, 1], "as good", True),
+        (COMPLEX - 0.1, "better", False),
+        (COMPLEX + 0.1, "worse", True),
+        (SIMPLE * [0.7, 1.3, 1, 0.8, 1.2], "inconclusive", True),
+        (SIMPLE * [0.2, 1.3, 0.4, 0.5, 1.2], "inconclusive", False),
+    ],
+)
+def test_errors_and_scores_get_the_same_verdict(complex_, verdict, hawkins):
+    found = compare(SIMPLE, complex_)
+    assert (found.verdict, found.overfits_hawkins) == (verdict, hawkins)
+    assert verdict in repr(found).split(":")[0]
+    for perfect in (0, 1):
+        scored = compare(perfect - SIMPLE, perfect - complex_, greater_is_better=True)
+        assert (scored.verdict, scored.overfits_hawkins) == (verdict, hawkins)
+        assert (scored.low, scored.high) == pytest.approx((-found.high, -found.low))
+
+
+def test_a_wild_error_does_not_hide_a_worse_model():
+    found = compare(SIMPLE, [3e5, 40, 9, 12, 5])
+    assert found.low < 0
+    assert (found.verdict, found.overfits_gelman) == ("worse", True)
+
+
+def test_backtests_are_compared_by_their_origins():
+    y = np.random.default_rng(5).normal(size=300)
+    good, bad = (
+        rcv(y, test_size=10, origins=8, model=lambda t, y, new, c=c: np.full(len(new), c))
+        for c in (0.0, 2.0)
+    )
+    found = compare(good, bad)
+    assert found == compare(good.origin_errors, bad.origin_errors, test_train_ratio=0)
+    assert found.verdict == "worse"
+    with pytest.raises(ValueError, match="origins="):
+        compare(*[rcv(y, origins=1)] * 2)
 
 
 @pytest.mark.parametrize(
@@ -125,6 +190,9 @@ def test_scikit_learns_curve_is_taken_as_errors_and_refused_as_scores():
         (lambda: compare([1, np.nan], [1, 2]), r"simple_errors\[1\] is NaN"),
         (lambda: compare(-SIMPLE, -COMPLEX), "like a score"),
         (lambda: compare(SIMPLE, COMPLEX, test_train_ratio=-1), "test_train_ratio"),
+        (lambda: compare(SIMPLE, COMPLEX, tolerance=-1), "tolerance"),
+        (lambda: compare(pd.Series(SIMPLE), pd.Series(COMPLEX)[::-1]), "order"),
+        (lambda: compare(SIMPLE * 1e200, COMPLEX), "1e-150 to 1e150"),
         (lambda: compare(SIMPLE, COMPLEX, confidence_level=95), "confidence_level"),
         (lambda: assess_learning([1, 2], np.ones((3, 2))), "one row for each"),
         (lambda: assess_learning([1, 1], np.ones((2, 2))), "distinct"),
