@@ -7,6 +7,7 @@ from typing import Protocol
 from fastmemo._arrays import Array
 from fastmemo.icg._game import Game
 from fastmemo.icg._layouts import Arrays, Layout
+from fastmemo.icg._parallel import Parallel
 from fastmemo.icg._sequential import Sequential
 from fastmemo.kernels.icg import Records
 
@@ -29,6 +30,8 @@ class Engine(Protocol):
     """About what it costs a replica to enter and leave `advance`."""
     fewest_steps: int
     """The shortest call of `advance` that is worth making."""
+    together: int
+    """How many replicas it plays in the time of one."""
 
     def seed(self, state: Arrays, key: Array, replica_ids: Array, steps: Array) -> None:
         """Fill the engine's zeroed arrays, for replicas that each stand at their ``steps``."""
@@ -44,7 +47,7 @@ class Engine(Protocol):
         """
 
 
-ENGINES: dict[str, Callable[[Game], Engine]] = {"sequential": Sequential}
+ENGINES: dict[str, Callable[[Game], Engine]] = {"sequential": Sequential, "parallel": Parallel}
 
 
 @functools.lru_cache

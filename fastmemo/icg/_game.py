@@ -14,10 +14,11 @@ MAX_SITES = 10**9
 MAX_PARTICLES = 10**8
 MAX_MOVES_PER_STEP = 10**7
 MAX_MOVES_PER_RUN = 2**62
+MAX_BONDS_PER_STEP = 10**10  # of the parallel update. Ctrl-C waits for a step to end.
 
 Walls = Literal["reflecting", "sticky", "periodic"]
 Dynamics = Literal["metropolis", "glauber"]
-Update = Literal["sequential"]
+Update = Literal["sequential", "parallel"]
 
 CHOICES = {"walls": get_args(Walls), "dynamics": get_args(Dynamics), "update": get_args(Update)}
 
@@ -39,7 +40,7 @@ class Game:
         ``"reflecting"`` lets a particle on an end site step back in. Under ``"sticky"`` it never
         moves again. ``"periodic"`` joins the last site to the first, for the energy too.
     moves
-        The moves in one step.
+        The moves in one step, or its sweeps under the parallel update.
     beta
         The inverse temperature. The energy is the number of adjacent occupied pairs, so a positive
         value is repulsive.
@@ -50,7 +51,10 @@ class Game:
         From -1 to 1. The displacements -1, 0 and +1 have chances ``(1 - bias) / 3``, ``1 / 3`` and
         ``(1 + bias) / 3``. At 1 this is the totally asymmetric exclusion process.
     update
-        The order of the moves. ``"sequential"`` makes one after another.
+        The order of the moves. ``"sequential"`` makes one after another. ``"parallel"`` sweeps
+        the bonds, and proposes a move across each with probability 1/2. It has the same
+        equilibrium and is far faster, but takes no bias and no ring. A sweep spreads particles as
+        far as ``3 * particles`` sequential moves do.
 
     Examples
     --------
@@ -84,6 +88,18 @@ class Game:
             raise ValueError(
                 f"particles must be at most sites, but {self.particles:,} particles "
                 f"do not fit on {self.sites:,} sites"
+            )
+        if self.update == "parallel":
+            self._require_parallel_rules()
+
+    def _require_parallel_rules(self) -> None:
+        if self.bias or self.walls == "periodic":
+            rule = "a bias" if self.bias else "periodic walls"
+            raise ValueError(f"update='parallel' cannot play {rule}; use update='sequential'")
+        if self.moves * self.sites > MAX_BONDS_PER_STEP:
+            raise ValueError(
+                f"moves must be at most {MAX_BONDS_PER_STEP // self.sites:,} on {self.sites:,} "
+                "sites with update='parallel', where each is a sweep; take more steps instead"
             )
 
     def __repr__(self) -> str:

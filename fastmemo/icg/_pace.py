@@ -48,17 +48,19 @@ class Pace:
 
     def next_stop(self, replicas: int, now: int, pending_times: Array) -> int:
         """Return the step at which the next round ends."""
-        share = min(self.workers / replicas, 1)  # of a round, for each replica
+        smallest_batch = min(self._engine.together, replicas)
+        share = min(self.workers / replicas, 1 / smallest_batch)  # of a round, for each replica
         # Stopping a replica has a cost. Rounds grow to make it small, and give up some of that to
         # let a checkpoint fall due.
         stop_seconds = self._engine.stop_seconds
         seconds = max((4 if self._remote else 1) * share, 20 * stop_seconds)
         seconds = min(seconds, max(self._longest_round * share, 4 * stop_seconds))
-        steps = int(min(seconds, self._batch_seconds) / self._step_seconds)
+        steps = int(min(seconds, self._batch_seconds / smallest_batch) / self._step_seconds)
         stop = min(now + max(steps, self._engine.fewest_steps), self._total_steps)
         most_records = self._batch_bytes // record_bytes(self._game, self._observables, 1, 1)
         if self._record_seconds:
             most_records = min(most_records, int(self._batch_seconds / self._record_seconds))
+        most_records //= smallest_batch
         if most_records < len(pending_times):
             return min(stop, int(pending_times[most_records]))
         return stop
@@ -74,7 +76,10 @@ class Pace:
         count = max(seconds / self._batch_seconds, size / self._batch_bytes, to_balance, 1)
         if count > 1:
             count = self.workers * math.ceil(count / self.workers)
-        return spans(replicas, math.ceil(replicas / count))
+        together = self._engine.together
+        groups = math.ceil(replicas / together)
+        parts = spans(groups, math.ceil(groups / count))
+        return [slice(together * part.start, min(together * part.stop, replicas)) for part in parts]
 
     def learn(self, replicas: int, steps: int, busy_seconds: float, wall_seconds: float) -> None:
         """Take note of how long a round's batches took in all, and how long the round did."""

@@ -107,6 +107,44 @@ def advance(game: Any, start: Lattice, steps: int) -> dict[Lattice, float]:
     return distribution
 
 
+def bonds_of_a_sweep(sites: int) -> list[int]:
+    return [bond for first in (0, 2, 1, 3) for bond in range(first, sites - 1, 4)]
+
+
+def crossed(game: Any, lattice: Lattice, bond: int) -> Lattice:
+    """Return the lattice after a move across a bond, if one is possible."""
+    if lattice[bond] == lattice[bond + 1]:
+        return lattice
+    return moved(game, lattice, sum(lattice[:bond]), 1 if lattice[bond] else -1)
+
+
+def advance_in_sweeps(game: Any, start: Lattice, steps: int) -> dict[Lattice, float]:
+    """Return the exact probability of each lattice after some steps of the parallel update."""
+    distribution = {start: 1.0}
+    for bond in bonds_of_a_sweep(game.sites) * (steps * game.moves):
+        following: dict[Lattice, float] = defaultdict(float)
+        for lattice, probability in distribution.items():
+            after = crossed(game, lattice, bond)
+            chance = acceptance(game, energy(game, after) - energy(game, lattice)) / 2
+            following[after] += probability * chance
+            following[lattice] += probability * (1 - chance)
+        distribution = dict(following)
+    return distribution
+
+
+def density_after_sweeps(game: Any, start: Sequence[float], steps: int) -> list[float]:
+    """Return the parallel update's mean density, with reflecting walls and no temperature.
+
+    Each visit swaps a bond's two sites with a chance that does not depend on what they hold.
+    """
+    density, chance = list(start), acceptance(game, 0) / 2
+    for bond in bonds_of_a_sweep(game.sites) * (steps * game.moves):
+        flow = chance * (density[bond] - density[bond + 1])
+        density[bond] -= flow
+        density[bond + 1] += flow
+    return density
+
+
 def first_passage(game: Any, start: Lattice, level: int, steps: int) -> dict[int | None, float]:
     """Return the chance that each step is the first with a width of ``level``, or that none is.
 

@@ -6,6 +6,9 @@ moves are *live* and what they propose (`blocks`), and a branch-free loop applie
 
 What a seed produces is fixed by `generator` and `blocks`. A change to it needs a new
 `STREAM_VERSION`.
+
+The parallel engine (`parallel`) keeps one bit a site (`bitplanes`), and updates whole vectors of
+bonds (`sweeps`).
 """
 
 from fastmemo.kernels.icg.blocks import BLOCK_MOVES, STREAM_VERSION
@@ -13,8 +16,10 @@ from fastmemo.kernels.icg.callbacks import entry_point
 from fastmemo.kernels.icg.engine import advance
 from fastmemo.kernels.icg.generator import CERTAIN, GENERATOR_WORDS, seed_generators
 from fastmemo.kernels.icg.layout import Rules, State
+from fastmemo.kernels.icg.parallel import advance_in_sweeps
 from fastmemo.kernels.icg.records import NOT_YET, Passage, Probes, Records
 from fastmemo.kernels.icg.starts import draw_lattices
+from fastmemo.kernels.icg.sweeps import SweepRules
 from fastmemo.kernels.icg.widths import EMPTY, NOT_BINARY, lattice_widths
 
 __all__ = [
@@ -30,7 +35,9 @@ __all__ = [
     "Records",
     "Rules",
     "State",
+    "SweepRules",
     "advance",
+    "advance_in_sweeps",
     "draw_lattices",
     "entry_point",
     "lattice_widths",
