@@ -8,6 +8,7 @@ import termios
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fastmemo import cli, icg
@@ -67,6 +68,79 @@ def test_resume_and_show_a_job_array(run):
     assert "6 (numbered 0-3, 6-7)" in run("show 6.npz 0.npz 2.npz")[1]
 
 
+def test_the_wider_game_can_be_typed_and_its_table_says_where_it_came_from(run):
+    status, text, _ = run(
+        f"{SIMULATE} --walls Periodic --bias -5e-1 --start Random --replicas 3 --seed 4 "
+        "--observe positions --tagged 0 -1 --current 29 --out run.npz --csv run.csv --plot run.png"
+    )
+    game = icg.Game(30, 8, walls="periodic", bias=-0.5)
+    observe = "positions", icg.Tagged([0, -1]), icg.Current(29)
+    expected = icg.simulate(game, 1000, start="random", replicas=3, seed=4, observe=observe)
+    assert status == 0
+    assert_same_run(icg.load("run.npz"), expected)
+    assert "bias -0.5" in text
+    assert f"current   {expected.observed['current'][:, -1].mean():.2f} +/- " in text
+    table = pd.read_csv("run.csv")
+    pd.testing.assert_frame_equal(table, expected.to_frame())
+    assert table.loc[0, ["walls", "bias", "seed"]].tolist() == ["periodic", -0.5, 4]
+
+
+def test_a_quench_keeps_what_is_not_typed(run):
+    for first in (0, 2):
+        jobs = f"--replicas 2 --first-replica {first} --seed 1 --out {first}.npz"
+        run(f"{SIMULATE} --dynamics glauber --beta 1 --start equilibrium {jobs}")
+    assert run("simulate --from 0.npz 2.npz --beta -2 --steps 50 --seed 1 --out cold.npz")[0] == 0
+    cold, hot = icg.Game(30, 8, dynamics="glauber", beta=-2), icg.merge(["0.npz", "2.npz"])
+    assert_same_run(icg.load("cold.npz"), icg.simulate(cold, 50, start=hot, seed=1))
+
+
+def test_a_scan_plays_every_combination_and_goes_on(run):
+    line = "scan --sites 20 30 --particles 8 --beta -1 1 --steps 1e7 --seed 2 --out folder"
+    status, _, error = run(f"{line} --max-time 0 --csv folder/early.csv")
+    assert (status, error.endswith("in folder. To go on, repeat the command\n")) == (75, True)
+    status, text, _ = run(f"{line} --csv all.csv --plot folder/all.png")
+    games = [icg.Game(sites, 8, beta=beta) for sites in (20, 30) for beta in (-1, 1)]
+    expected = icg.scan(games, 1e7, seed=2)
+    assert status == 0
+    pd.testing.assert_frame_equal(pd.read_csv("all.csv"), expected.to_frame())
+    last = expected[-1]
+    row = ["30", "1.0", str(last.seed), "10,000,000", f"{last.mean_width[-1]:.2f}"]
+    assert text.splitlines()[-1].split() == row
+
+
+def test_a_table_merges_job_arrays_and_averages_over_time(run):
+    for name, extra in {
+        "a": "",
+        "b": "--first-replica 1",
+        "c": "--beta 1 --observe energy",
+    }.items():
+        run(f"{SIMULATE} --steps 1e6 --seed 1 {extra} --out {name}.npz")
+    assert "--table shows" in run("show a.npz c.npz")[2]
+    status, text, _ = run(
+        "show a.npz c.npz b.npz --table --time-average Width --discard 1e5 --csv t.csv --plot t.png"
+    )
+    average = icg.merge(["a.npz", "b.npz"]).time_average(discard=1e5)
+    table = pd.read_csv("t.csv")
+    assert (status, len(text.splitlines())) == (0, 4)
+    assert table["replicas"].tolist() == [2, 1]
+    assert table.loc[0, "average_width"] == pytest.approx(average.mean)
+    assert f"{average.mean:.3f} +/- " in text.splitlines()[2]
+    energy = icg.load("c.npz").time_average("energy")
+    assert f"average  energy {energy.mean:.3f}" in run("show c.npz --time-average energy")[1]
+    assert len(run("show a.npz a.npz --table")[1].splitlines()) == 4
+
+
+def test_a_first_passage_is_played_shown_and_extended(run):
+    line = "first-passage --sites 30 --particles 8 --widths 12 29 --replicas 5 --seed 1"
+    status, text, _ = run(f"{line} --max-steps 500 --out run.npz --plot run.png")
+    assert (status, text.splitlines()[-1].split()) == (0, ["29", "0", "-"])
+    assert run("resume run.npz --steps 1e7")[0] == 0
+    _, text, _ = run("show run.npz --csv run.csv")
+    expected = icg.first_passage(GAME, [12, 29], max_steps=1e7, replicas=5, seed=1)
+    assert text.splitlines()[-1].split()[:3] == ["29", "5", f"{expected.mean[1]:.0f}"]
+    pd.testing.assert_frame_equal(pd.read_csv("run.csv"), expected.to_frame())
+
+
 def test_a_job_without_a_seed_is_told_at_once(run):
     assert run(f"{SIMULATE} --first-replica 5 --out a.npz")[2].startswith(
         "fastmemo: warning: first"
@@ -104,6 +178,15 @@ def test_a_run_that_has_not_begun_can_be_shown(run, monkeypatch):
         (f"{SIMULATE} --steps 1e15 --csv old.npz/x", "--csv cannot write"),
         (f"{SIMULATE} --steps 1e15 --max-time 1:00", "--max-time needs --out"),
         (f"{SIMULATE} --max-time soon", "--max-time: invalid duration"),
+        ("simulate --sites 5 --steps 10", "needs --sites and --particles, or --from"),
+        (f"{SIMULATE} --observe current", "use --current with numbers"),
+        (f"{SIMULATE} --start hot", "start must be one of"),
+        (f"{SIMULATE} --start random --from old.npz", "not allowed with"),
+        ("simulate --from old.npz --sites 31 --steps 9", "start is a run of 8 particles on 30"),
+        ("scan --sites 30 5 --particles 8 --steps 1e15", "particles must be at most sites"),
+        ("show old.npz --discard 5", "--discard needs --time-average"),
+        ("show old.npz --time-average energy", "must be one of 'width'"),
+        ("compile everything", "must be one of 'icg'"),
         ("show missing.npz", "No such file"),
         ("show old.npz old.npz", "overlap"),
     ],
@@ -174,13 +257,21 @@ def test_a_failed_output_costs_neither_the_others_nor_the_run(run, after_the_run
     assert_same_run(icg.load(error.split()[-1]), expected)
 
 
+def test_scans_and_passages_are_rescued_too(run):
+    game = "--sites 30 --particles 8 --csv /dev/full"
+    folder = Path(run(f"scan {game} --beta 0 1 --steps 9")[2].split()[-1])
+    assert icg.load(folder / "1.npz").game.beta == 1
+    table = run(f"first-passage {game} --widths 9 --max-steps 1e4")[2].split()[-1]
+    assert pd.read_csv(table)["reached"].all()
+
+
 def test_an_interrupted_output_keeps_the_old_file_and_the_run(run, monkeypatch):
     def interrupt(columns, file):
         file.write(b"half a table")
         raise KeyboardInterrupt
 
     Path("run.csv").write_text("old")
-    monkeypatch.setattr("fastmemo.cli._output._write_csv", interrupt)
+    monkeypatch.setattr("fastmemo.cli._output.write_csv", interrupt)
     status, _, error = run(f"{SIMULATE} --csv run.csv")
     assert (status, Path("run.csv").read_text()) == (130, "old")
     assert icg.load(error.split()[-1]).finished

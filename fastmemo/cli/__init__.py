@@ -36,7 +36,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     ...
     0
     """
-    options = build_parser().parse_args(argv, Namespace(began=time.monotonic(), moved=False))
+    parser = build_parser()
+    options = parser.parse_args(argv, Namespace(began=time.monotonic(), moved=False))
+    if "sites" in options and not (options.files or (options.sites and options.particles)):
+        parser.error(f"{options.command} needs --sites and --particles, or --from")
     try:
         return _status_of(options)
     finally:
@@ -45,7 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _status_of(options: Namespace) -> int:
     def show_warning(message: Warning | str, *_: object, **__: object) -> None:
-        if isinstance(path := getattr(message, "path", None), Path):  # a RunFileWarning
+        path = getattr(message, "path", None)  # of a RunFileWarning
+        if isinstance(path, Path) and options.command != "scan":
             options.file, options.moved = path, True
         say(f"warning: {message}")
 
@@ -77,6 +81,12 @@ def _how_to_go_on(options: Namespace) -> str:
         return "nothing was saved, since there was no --out"
     if not options.file.exists():
         return "the run had not begun"
+    if options.file.is_dir():
+        return f"the runs are saved in {options.file}" + (
+            "" if options.moved else ". To go on, repeat the command"
+        )
+    if options.file.suffix == ".csv" and options.moved:
+        return f"the result is saved in {options.file}"
     repeat = "" if options.moved else "repeat the command, or "
     resume = shlex.join(["fastmemo", "resume", str(options.file)])
     return f"the run is saved. To go on, {repeat}use: {resume}"

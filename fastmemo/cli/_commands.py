@@ -1,100 +1,183 @@
 """What each command does."""
 
+import itertools
 import time
 from argparse import Namespace
+from collections import defaultdict
+from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fastmemo import icg, plot, set_num_threads
-from fastmemo._arrays import Array, as_count
+from fastmemo import icg, set_num_threads
+from fastmemo._arrays import as_count
 from fastmemo.cli._cluster import connected
-from fastmemo.cli._output import Outputs
-from fastmemo.cli._summary import summary
-from fastmemo.icg.files import write_elsewhere
+from fastmemo.cli._output import Outputs, write_csv
+from fastmemo.cli._reports import Result, report_on, table_of
+from fastmemo.icg.files import write_elsewhere, write_whole
 
 
 def execute(options: Namespace) -> bool:
     """Carry out a command. Return False if it ran out of time."""
-    if options.command == "show":
-        outputs = Outputs(options.csv, options.plot, options.files)
-        _report(icg.merge(options.files), outputs)
-        return True
+    if options.command == "compile":
+        from fastmemo.cli._compile import fill_cache  # It imports every module.
 
+        fill_cache(options.modules)
+    elif options.command == "show":
+        _show(options)
+    else:
+        return _play(options).finished
+    return True
+
+
+def _show(options: Namespace) -> None:
+    outputs = Outputs(options.csv, options.plot, options.files)
+    averaged = options.time_average, options.discard
+    if options.discard is not None and not options.time_average:
+        raise ValueError("--discard needs --time-average")
+    if options.table:
+        outputs.deliver(table_of(_ensembles(options.files), *averaged))
+        return
+    try:
+        run = icg.merge(options.files)
+    except ValueError as error:
+        if " differ in " not in str(error):
+            raise
+        raise ValueError(f"{error}; --table shows different runs side by side") from None
+    outputs.deliver(report_on(run, *averaged))
+
+
+def _ensembles(files: list[Path]) -> icg.Scan:
+    """Load runs, and merge those that are jobs of one array and have come equally far."""
+    arrays = defaultdict(list)
+    for file in files:
+        run = icg.load(file)
+        if run.first_passage:
+            raise ValueError(f"--table takes runs with records, and {file} holds a first passage")
+        arrays[run.game, run.seed, run.branch, run.steps, run.observables].append(run)
+    runs: list[icg.Run] = []
+    for jobs in arrays.values():
+        try:
+            runs.append(icg.merge(jobs))
+        except ValueError:  # They differ in some other way, so each has a row.
+            runs += jobs
+    return icg.Scan(runs)
+
+
+def _play(options: Namespace) -> Result:
     if options.max_time is not None and options.file is None:
         raise ValueError("--max-time needs --out, or the run could not go on")
-    outputs = Outputs(options.csv, options.plot, [options.file] if options.file else [])
+    if options.command == "scan" and options.file:  # The other outputs may be meant for it too.
+        options.file.mkdir(parents=True, exist_ok=True)
+    outputs = Outputs(options.csv, options.plot, filter(None, [options.file, *options.files]))
     if options.threads is not None:
         set_num_threads(as_count(options.threads, "threads", minimum=1))
     with connected(options.scheduler) as client:
-        run = (_simulate if options.command == "simulate" else _resume)(options, client)
+        result = _PLAYERS[options.command](options, client)
     try:
-        _report(run, outputs)
-    except (OSError, KeyboardInterrupt) as error:
+        outputs.deliver(report_on(result), is_saved=options.file is not None)
+    except (OSError, MemoryError, KeyboardInterrupt) as error:
         if options.file is None:
-            options.file, options.moved = write_elsewhere(Path("run.npz"), run.save), True
+            options.file, options.moved = _rescue(result), True
         if isinstance(error, KeyboardInterrupt):
             raise
-        raise OSError(f"{error}; the run is saved in {options.file}") from None
-    return run.finished
+        raise OSError(f"{error}; the work is saved in {options.file}") from None
+    return result
 
 
-def _report(run: icg.Run, outputs: Outputs) -> None:
-    if failures := outputs.deliver(lambda: _columns(run), lambda: plot.overview(run), summary(run)):
-        raise OSError("; ".join(failures))
+def _rescue(result: Result) -> Path:
+    if isinstance(result, icg.Run):
+        return write_elsewhere(Path("run.npz"), result.save)
+    if isinstance(result, icg.FirstPassage):
+        write = partial(write_csv, result.to_dict())
+        return write_elsewhere(Path("passage.csv"), lambda path: write_whole(path, write))
+
+    def save_each(folder: Path) -> None:
+        folder.mkdir()
+        for place, run in enumerate(result):
+            run.save(folder / f"{place}.npz")
+
+    return write_elsewhere(Path("scan"), save_each)
 
 
-def _columns(run: icg.Run) -> dict[str, Array]:
-    columns = {
-        "step": run.times,
-        "mean_width": run.mean_width,
-        "width_se": run.width_se,
-        "entropy": run.entropy,
-    }
-    if run.energy is not None:
-        columns["mean_energy"] = run.energy.mean(axis=0)
-    return columns
-
-
-def _simulate(options: Namespace, client: Any) -> icg.Run:
-    game = icg.Game(
-        options.sites,
-        options.particles,
-        walls=options.walls,
-        moves=options.moves,
-        beta=options.beta,
-        dynamics=options.dynamics,
-    )
-    names = ",".join(options.observe).split(",")
+def _simulate(options: Namespace, client: Any) -> Result:
+    (game,), ensemble = _games_and_ensemble(options)
     return icg.simulate(
-        game,
-        options.steps,
-        replicas=options.replicas,
-        first_replica=options.first_replica,
-        observe=[name for name in names if name not in ("", "none")],
-        start=options.start,
-        seed=options.seed,
-        checkpoint=options.file,
-        **_playing_arguments(options, client),
+        game, options.steps, **ensemble, **_recording(options), **_playing(options, client)
     )
 
 
-def _resume(options: Namespace, client: Any) -> icg.Run:
+def _scan(options: Namespace, client: Any) -> Result:
+    games, ensemble = _games_and_ensemble(options)
+    return icg.scan(
+        games, options.steps, **ensemble, **_recording(options), **_playing(options, client)
+    )
+
+
+def _first_passage(options: Namespace, client: Any) -> Result:
+    (game,), ensemble = _games_and_ensemble(options)
+    return icg.first_passage(
+        game, options.widths, max_steps=options.max_steps, **ensemble, **_playing(options, client)
+    )
+
+
+def _resume(options: Namespace, client: Any) -> Result:
     if options.steps is None and options.log_times is not None:
         options.steps = icg.load(options.file).total_steps
-    return icg.resume(options.file, options.steps, **_playing_arguments(options, client))
+    return icg.resume(
+        options.file, options.steps, **_schedule(options), **_playing(options, client)
+    )
 
 
-def _playing_arguments(options: Namespace, client: Any) -> dict[str, Any]:
+_PLAYERS = {
+    "simulate": _simulate,
+    "scan": _scan,
+    "first-passage": _first_passage,
+    "resume": _resume,
+}
+
+
+def _games_and_ensemble(options: Namespace) -> tuple[list[icg.Game], dict[str, Any]]:
+    earlier = icg.merge(options.files) if options.files else None
+    typed = {
+        each.name: values for each in fields(icg.Game) if (values := getattr(options, each.name))
+    }
+    defaults = vars(earlier.game) if earlier else {}
+    games = [
+        icg.Game(**defaults | dict(zip(typed, values, strict=True)))
+        for values in itertools.product(*typed.values())
+    ]
+    return games, {
+        "replicas": options.replicas,
+        "first_replica": options.first_replica,
+        "start": earlier or options.start,
+        "seed": options.seed,
+        "checkpoint": options.file,
+    }
+
+
+def _recording(options: Namespace) -> dict[str, Any]:
+    names = ",".join(options.observe).split(",")
+    observe: list[Any] = [name for name in names if name not in ("", "none")]
+    for name, kind in (("tagged", icg.Tagged), ("current", icg.Current)):
+        if name in observe:
+            raise ValueError(f"--observe {name} does not say which; use --{name} with numbers")
+        if chosen := getattr(options, name):
+            observe.append(kind(chosen if len(chosen) > 1 else chosen[0]))
+    return {"observe": observe} | _schedule(options)
+
+
+def _schedule(options: Namespace) -> dict[str, Any]:
     times = options.times
     if options.log_times is not None:
         times = icg.log_times(options.steps, as_count(options.log_times, "log-times", minimum=1))
-    max_time = options.max_time
-    if max_time is not None:
-        max_time = max(max_time - (time.monotonic() - options.began), 0)
+    return {"every": options.every, "times": times}
+
+
+def _playing(options: Namespace, client: Any) -> dict[str, Any]:
+    spent = time.monotonic() - options.began
     return {
-        "max_time": max_time,
-        "every": options.every,
-        "times": times,
+        "max_time": None if options.max_time is None else max(options.max_time - spent, 0),
         "checkpoint_every": options.checkpoint_every,
         "executor": client,
         "progress": options.progress,

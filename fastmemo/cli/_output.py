@@ -8,9 +8,10 @@ import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from fastmemo._arrays import Array
+from fastmemo.cli._reports import Report
 from fastmemo.icg.files import write_whole
 
 _ROWS_AT_A_TIME = 2**16
@@ -35,17 +36,14 @@ class Outputs:
                 _try_writing(path)
             except OSError as error:
                 raise ValueError(f"{option} cannot write {name}: {error.strerror}") from None
-        self._has_files = bool(taken)
         if figure is not None:
             self._format = _as_format(figure)
 
-    def deliver(
-        self, columns: Callable[[], Mapping[str, Array]], figure: Callable[[], Any], text: str
-    ) -> list[str]:
-        """Write the files, then print the text. Return what went wrong."""
+    def deliver(self, report: Report, *, is_saved: bool = True) -> None:
+        """Write the files, then print the text. Only then raise OSError for all that failed."""
         writers: dict[str, Callable[[BinaryIO], object]] = {
-            "--csv": lambda file: _write_csv(columns(), file),
-            "--plot": lambda file: figure().savefig(file, format=self._format),
+            "--csv": lambda file: write_csv(report.columns(), file),
+            "--plot": lambda file: report.figure().savefig(file, format=self._format),
         }
         failures = []
         for option, path in self._paths.items():
@@ -55,11 +53,12 @@ class Outputs:
                 cause = getattr(error, "strerror", None) or repr(error)
                 failures.append(f"{option} could not write {path}: {cause}")
         try:
-            print(text, flush=True)
+            print(report.text, flush=True)
         except OSError as error:
-            if error.errno not in _NO_READER or not self._has_files:
+            if error.errno not in _NO_READER or not (is_saved or self._paths):
                 failures.append(f"the summary could not be printed: {error.strerror}")
-        return failures
+        if failures:
+            raise OSError("; ".join(failures))
 
 
 def _is_stream(path: Path) -> bool:
@@ -113,7 +112,7 @@ def _write(path: Path, write: Callable[[BinaryIO], object]) -> None:
         raise OSError(errno.EEXIST, "a run file has taken its place")
 
 
-def _write_csv(columns: Mapping[str, Array], file: BinaryIO) -> None:
+def write_csv(columns: Mapping[str, Array], file: BinaryIO) -> None:
     text = io.TextIOWrapper(file, encoding="utf-8", newline="")
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)

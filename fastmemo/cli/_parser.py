@@ -4,9 +4,11 @@ import argparse
 import math
 import os
 import re
+from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from fastmemo import __version__
 
@@ -14,6 +16,10 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # or "-1e-3" would be an option
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"fastmemo: error: {message} (see '{self.prog} --help')\n")
 
@@ -40,81 +46,123 @@ def path(text: str) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises for an unknown user)
 
 
-def lattice(text: str) -> list[int]:
-    return [int(digit) for digit in text]
+def start(text: str) -> list[int] | str:
+    return [int(digit) for digit in text] if text.isdigit() else text.lower()
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="fastmemo", description="Simulate the Ising-Conway lattice game.")
     parser.add_argument("--version", action="version", version=f"fastmemo {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True)
+    add_command = parser.add_subparsers(dest="command", required=True).add_parser
 
-    simulate = commands.add_parser("simulate", help="start a run, or go on with the same one")
-    # argparse would take "-1e-3" for an option.
-    simulate._negative_number_matcher = re.compile(r"-\.?\d")
-    add = simulate.add_argument_group("the game").add_argument
-    add("--sites", type=number, required=True, help="the length of the lattice")
-    add("--particles", type=number, required=True, help="how many sites are occupied")
-    add("--walls", type=str.lower, default="reflecting", help="reflecting (default) or sticky")
-    add("--moves", type=number, default=1, help="moves in a step (default 1)")
-    add("--beta", type=float, default=0.0, help="inverse temperature; positive repels (default 0)")
-    add("--dynamics", type=str.lower, default="metropolis", help="metropolis (default) or glauber")
-    add("--start", type=lattice, metavar="0110", help="the first lattice (default: a corner)")
-    add = simulate.add_argument_group("the run").add_argument
-    add("--steps", type=number, required=True, help="steps for each replica, such as 1e9")
-    add("--replicas", type=number, default=1, help="independent replicas (default 1)")
-    add("--first-replica", type=number, default=0, metavar="K", help="for job arrays (default 0)")
-    add("--seed", type=number, help="default: the run file's, or a new one")
-    add(
-        "--observe",
-        type=str.lower,
-        nargs="*",
-        default=["width"],
-        metavar="NAME",
-        help="any of width (default), energy, lattice, density; none keeps only the mean width",
-    )
-    add(
-        "--out",
-        dest="file",
-        type=path,
-        metavar="RUN.npz",
-        help="the run file, saved as the run goes",
-    )
+    simulate = add_command("simulate", help="start a run, or go on with the same one")
+    scan = add_command("scan", help="simulate every combination of the values given for the game")
+    passage = add_command("first-passage", help="find when each replica first reaches some widths")
+    for command in (simulate, scan, passage):
+        _add_game(command, nargs="+" if command is scan else 1)
+    for command in (simulate, scan):
+        add = command.add_argument_group("the run").add_argument
+        add("--steps", type=number, required=True, help="steps for each replica, such as 1e9")
+        _add_replicas(add, out="FOLDER" if command is scan else "RUN.npz")
+        _add_observables(command)
+    add = passage.add_argument_group("the run").add_argument
+    add("--widths", type=number, nargs="+", required=True, metavar="WIDTH", help="the levels")
+    add("--max-steps", type=number, required=True, metavar="STEPS", help="when to give up")
+    _add_replicas(add, out="RUN.npz")
 
-    resume = commands.add_parser("resume", help="finish or extend a saved run")
+    resume = add_command("resume", help="finish or extend a saved run")
+    resume.set_defaults(files=[])
     resume.add_argument("file", type=path, metavar="RUN.npz")
     resume.add_argument("--steps", type=number, help="a new total, counted from step 0")
 
-    show = commands.add_parser("show", help="summarise a run, or the merged runs of a job array")
-    show.add_argument("files", type=path, nargs="+", metavar="RUN.npz")
+    show = add_command("show", help="summarise a run, a job array's merged runs, or several games")
+    add = show.add_argument
+    add("files", type=path, nargs="+", metavar="RUN.npz")
+    add("--table", action="store_true", help="give each game a row, and a curve in --plot")
+    add("--time-average", nargs="+", default=[], metavar="NAME", help="such as width or energy")
+    add(
+        "--discard",
+        type=number,
+        metavar="STEPS",
+        help="leave these out of it (default: the transient)",
+    )
 
-    for command in (simulate, resume):
-        _add_playing_options(command)
-    for command in (simulate, resume, show):
+    warm = add_command("compile", help="fill the cache of machine code, so that jobs start warm")
+    warm.add_argument("modules", type=str.lower, nargs="*", metavar="MODULE", help="default: all")
+
+    for command in (simulate, scan, resume):
+        _add_schedule(command)
+    for command in (simulate, scan, passage, resume):
+        _add_playing(command)
+    for command in (simulate, scan, passage, resume, show):
         add = command.add_argument_group("output").add_argument
         add("--plot", type=path, metavar="FILE.png", help="draw what was observed")
-        add(
-            "--csv",
-            type=path,
-            metavar="FILE.csv",
-            help="write the mean width and entropy at each time",
-        )
+        add("--csv", type=path, metavar="FILE.csv", help="write it as a table")
     return parser
 
 
-def _add_playing_options(command: argparse.ArgumentParser) -> None:
+def _add_game(command: argparse.ArgumentParser, nargs: int | str) -> None:
+    group = command.add_argument_group("the game", "With --from, the defaults are that run's.")
+    add = partial(group.add_argument, nargs=nargs)
+    add("--sites", type=number, help="the length of the lattice")
+    add("--particles", type=number, help="how many sites are occupied")
+    add("--walls", type=str.lower, help="reflecting (default), sticky or periodic")
+    add("--moves", type=number, help="moves in a step, or sweeps if parallel (default 1)")
+    add("--beta", type=float, help="inverse temperature; positive repels (default 0)")
+    add("--dynamics", type=str.lower, help="metropolis (default) or glauber")
+    add("--bias", type=float, help="from -1 to 1; positive drives to the right (default 0)")
+    add("--update", type=str.lower, help="sequential (default), or parallel, which is far faster")
+    either = command.add_argument_group("the start").add_mutually_exclusive_group().add_argument
+    either(
+        "--start",
+        type=start,
+        help="random, equilibrium, or a lattice such as 0110 (default: a corner)",
+    )
+    either(
+        "--from",
+        dest="files",
+        type=path,
+        nargs="+",
+        default=[],
+        metavar="RUN.npz",
+        help="the last lattices of a run, or of a job array",
+    )
+
+
+def _add_replicas(add: Callable[..., object], out: str) -> None:
+    add("--replicas", type=number, help="independent replicas (default 1, or those of --from)")
+    add("--first-replica", type=number, metavar="K", help="for job arrays (default 0)")
+    add("--seed", type=number, help="default: the run file's, or a new one")
+    add("--out", dest="file", type=path, metavar=out, help="where to save the work as it goes")
+
+
+def _add_observables(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("what to record, beside the mean width").add_argument
+    names = "any of width (default), energy, lattice, density, positions; or none"
+    add("--observe", type=str.lower, nargs="*", default=["width"], metavar="NAME", help=names)
+    add(
+        "--tagged",
+        type=number,
+        nargs="+",
+        metavar="PARTICLE",
+        help="their positions; -1 is the last",
+    )
+    add(
+        "--current", type=number, nargs="+", metavar="BOND", help="the net crossings of these bonds"
+    )
+
+
+def _add_schedule(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("when to record").add_mutually_exclusive_group().add_argument
     add("--every", type=number, metavar="STEPS", help="at this stride (default: ~1,000 records)")
     add("--times", type=number, nargs="+", metavar="STEP", help="at these steps")
     add("--log-times", type=number, metavar="COUNT", help="at so many log-spaced steps")
+
+
+def _add_playing(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("how to run").add_argument
     add("--checkpoint-every", type=float, default=30.0, metavar="SECONDS", help="default 30")
-    add(
-        "--max-time",
-        type=duration,
-        metavar="23:50:00",
-        help="save and stop by then, with status 75",
-    )
-    add("--threads", type=number, help="default: one for each core")
+    add("--max-time", type=duration, metavar="23:50:00", help="save and stop by then (status 75)")
+    add("--threads", type=number, help="default: as many as the host allows")
     add("--scheduler", metavar="ADDRESS", help="play on the Dask cluster at this address")
     add("--progress", action=argparse.BooleanOptionalAction, help="default: on a terminal")

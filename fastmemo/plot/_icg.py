@@ -3,76 +3,159 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from fastmemo._arrays import Array, as_count
+from fastmemo._arrays import Array, as_choice, as_count
 from fastmemo.plot._axes import add_legend, axes_or_new, require_matplotlib
-from fastmemo.plot._resolution import (
-    MOST_POINTS,
-    binned_curve,
-    cell_means,
-    changing_sites,
-    is_log_spaced,
-    time_bins,
-)
+from fastmemo.plot._resolution import draw_cells, draw_curve, label_time, spread_over
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from fastmemo.icg import CausalEffect, EntropyProduction, Run
+    from fastmemo.icg import CausalEffect, EntropyProduction, FirstPassage, Run
+
+_MOST_CURVES = 10  # of one observable's particles or bonds, or of a first passage's levels
+_OF_SITES = ("lattice", "density")
 
 
-def overview(run: Run) -> Figure:
-    """Draw all that a run observed, in panels that share their time axis."""
+def overview(run: Run | Iterable[Run]) -> Figure:
+    """Draw all that was observed, in panels that share their time axis.
+
+    Parameters
+    ----------
+    run
+        A run, or several, whose curves are then overlaid on the clock of sweeps.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It is not one of pyplot's, so it needs no display and no closing.
+
+    Examples
+    --------
+    >>> from fastmemo import icg
+    >>> figure = overview(icg.simulate(icg.Game(50, 10), 1e4, observe=["energy", "density"]))
+    >>> [ax.get_ylabel() for ax in figure.axes]
+    ['width', 'energy', 'site']
+    """
     require_matplotlib()
     from matplotlib.figure import Figure
 
-    panels: list[Callable[..., Axes]] = [width]
-    if "energy" in run.observe:
-        panels.append(partial(observed, name="energy"))
-    panels += [picture for picture in (lattice, density) if picture.__name__ in run.observe]
-    figure = Figure(figsize=(7, 1 + 2.4 * len(panels)), dpi=120, layout="constrained")
-    for draw, ax in zip(
-        panels, figure.subplots(len(panels), sharex=True, squeeze=False).flat, strict=True
-    ):
-        draw(run, ax=ax).label_outer()
+    runs = _as_runs(run)
+    names = dict.fromkeys(name for each in runs for name in each.observed if name != "width")
+    panels = [partial(width, runs)]
+    for name in names:
+        if name not in _OF_SITES:
+            having = [each for each in runs if name in each.observe]
+            panels.append(partial(observed, having, name, clock=_as_clock(None, runs)))
+    if len(runs) == 1:
+        panels += [partial(draw, runs[0]) for draw in (lattice, density) if draw.__name__ in names]
+    height = 1 + (2.4 + 0.08 * (len(runs) - 1)) * len(panels)
+    figure = Figure(figsize=(7, height), dpi=120, layout="constrained")
+    axes = figure.subplots(len(panels), sharex=True, squeeze=False)
+    for draw, ax in zip(panels, axes.flat, strict=True):
+        draw(ax=ax).label_outer()
     return figure
 
 
-def width(run: Run, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+def width(
+    run: Run | Iterable[Run],
+    *,
+    clock: Literal["steps", "sweeps"] | None = None,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw the mean width against time, in a band of two standard errors.
 
-    With reflecting walls, a dashed line marks the exact equilibrium mean.
+    A dashed line marks the exact equilibrium mean, if the game has one. Past 5,000 records, the
+    curve is the mean over about a pixel, in a darker band that reaches its extremes there.
+
+    Parameters
+    ----------
+    run
+        A run, or several to overlay.
+    clock
+        By default ``"steps"`` for one run, and for several ``"sweeps"``, which all games share.
+    label
+        For the legend. Several runs are also labelled by how their games differ.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from fastmemo import icg
+    >>> width(icg.scan([icg.Game(50, 10, beta=beta) for beta in (-2, 2)], 1e4)).get_xlabel()
+    'sweep'
     """
-    ax = axes_or_new(ax)
-    colour = _draw_band(ax, run.times, _slicing(run.mean_width, run.width_se), label or _label(run))
-    if (settled := run.equilibrium_width) is not None:
-        style: dict[str, Any] = {"color": colour, "ls": "--", "lw": 1}
-        low, high = ax.dataLim.intervaly
-        if settled - high > 10 * (high - low):  # Showing the line would flatten the curve.
-            ax.plot([], [], label=f"equilibrium, {settled:,.1f} (off the scale)", **style)
-        else:
-            ax.axhline(settled, label=f"equilibrium, {settled:,.1f}", **style)
+    runs = _as_runs(run)
+    clock, ax = _as_clock(clock, runs), axes_or_new(ax)
+    colours = [
+        draw_curve(ax, _times(each, clock), _slicing(each.mean_width, each.width_se), name)
+        for each, name in zip(runs, _labels(runs, label), strict=True)
+    ]
+    _draw_equilibria(ax, [each.equilibrium_width for each in runs], colours)
     if not ax.child_axes:
         to_entropy = (lambda k: k * math.log(2), lambda entropy: entropy / math.log(2))
         entropy_axis = ax.secondary_yaxis("right", functions=to_entropy)
         entropy_axis.set_ylabel("entropy (nats)")
         entropy_axis.ticklabel_format(axis="y", style="plain", useOffset=False)
-    _label_time(ax, run.times, "width")
+    label_time(ax, [_times(each, clock) for each in runs], clock[:-1], "width")
     add_legend(ax)
     return ax
 
 
-def observed(run: Run, name: str, *, label: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw an observable's mean over replicas, in a band of two standard errors."""
-    ax = axes_or_new(ax)
-    _draw_band(ax, run.times, partial(_over_replicas, getattr(run, name)), label or _label(run))
-    _label_time(ax, run.times, name)
+def observed(
+    run: Run | Iterable[Run],
+    name: str,
+    *,
+    clock: Literal["steps", "sweeps"] | None = None,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw an observable's mean over replicas against time, in a band of two standard errors.
+
+    Parameters
+    ----------
+    run, clock, label, ax
+        As in `width`.
+    name
+        A key of `Run.observed`, other than the lattice and the density. Of many particles or
+        bonds, ten are drawn.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from fastmemo import icg
+    >>> run = icg.simulate(icg.Game(50, 10), 1e4, replicas=20, observe=icg.Current([9, 20]))
+    >>> [line.get_label() for line in observed(run, "current").lines]
+    ['bond 9', 'bond 20']
+    """
+    runs = _as_runs(run)
+    if name in _OF_SITES:
+        raise ValueError(f"name {name!r} has a picture of its own: use plot.{name}")
+    for each in runs:
+        _require_observed(each, name)
+    clock, ax = _as_clock(clock, runs), axes_or_new(ax)
+    for each, whose in zip(runs, _labels(runs, label), strict=True):
+        values = np.atleast_3d(each.observed[name])
+        for column in spread_over(values.shape[2], _MOST_CURVES):
+            parts = [whose] if label or len(runs) > 1 else []
+            text = ", ".join(parts + _column_label(each, name, column)) or whose
+            draw_curve(ax, _times(each, clock), partial(_over_replicas, values[..., column]), text)
+    quantity = "position" if name in ("tagged", "positions") else name
+    label_time(ax, [_times(each, clock) for each in runs], clock[:-1], quantity)
     add_legend(ax)
     return ax
 
@@ -80,41 +163,132 @@ def observed(run: Run, name: str, *, label: str | None = None, ax: Axes | None =
 def lattice(
     run: Run, replica: int = 0, *, sites: range | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw ``run.lattice[replica]`` over time, with occupied sites in black."""
-    if run.lattice is None:
-        raise ValueError("run has no lattices: simulate it with 'lattice' in observe")
-    replica = as_count(replica, "replica", maximum=run.replicas - 1)
+    """Draw one replica's lattice over time, with occupied sites in black.
+
+    A pixel that holds both particles and holes is grey, however few there are of either.
+
+    Parameters
+    ----------
+    run
+        A run that observed ``"lattice"``.
+    replica
+        Its row in ``run.lattice``.
+    sites
+        The sites to show. By default all, or if they outnumber the pixels, those that ever change.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from fastmemo import icg
+    >>> run = icg.simulate(icg.Game(1e5, 5e4), 1e8, every=1e6, observe="lattice")
+    >>> lattice(run).get_ylabel()
+    'site (of 100,000)'
+    """
+    _require_observed(run, "lattice")
+    values = run.observed["lattice"][as_count(replica, "replica", maximum=run.replicas - 1)]
     ax = axes_or_new(ax)
     from matplotlib.colors import LinearSegmentedColormap
 
-    # A cell with one particle or one hole among thousands must differ from an empty or full one.
     greys = LinearSegmentedColormap.from_list("mixed", ["0.75", "0.25"])
     colours = greys.with_extremes(under="white", over="black")
-    _draw_sites(
-        ax, run.times, run.lattice[replica], 1, sites, cmap=colours, vmin=1e-12, vmax=1 - 1e-12
-    )
+    draw_cells(ax, run.times, values, 1, sites, cmap=colours, vmin=1e-12, vmax=1 - 1e-12)
     return ax
 
 
 def density(run: Run, *, sites: range | None = None, ax: Axes | None = None) -> Axes:
-    """Draw the share of replicas in which each site is occupied, over time."""
-    if "density" not in run.observe:
-        raise ValueError("run has no density: simulate it with 'density' in observe")
+    """Draw the share of replicas in which each site is occupied, over time.
+
+    Parameters
+    ----------
+    run
+        A run that observed ``"density"``.
+    sites, ax
+        As in `lattice`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from fastmemo import icg
+    >>> run = icg.simulate(icg.Game(50, 10), 1e4, replicas=100, observe="density")
+    >>> float(density(run, sites=range(20)).get_ylim()[1])
+    19.5
+    """
+    _require_observed(run, "density")
     ax = axes_or_new(ax)
-    if mesh := _draw_sites(ax, run.times, run._records["occupancy"], run.replicas, sites, vmin=0):
+    if mesh := draw_cells(ax, run.times, np.asarray(run.occupancy), run.replicas, sites, vmin=0):
         ax.figure.colorbar(mesh, cax=ax.inset_axes((1.02, 0, 0.025, 1)), label="density")
+    return ax
+
+
+def first_passage(result: FirstPassage, *, ax: Axes | None = None) -> Axes:
+    """Draw the share of replicas that have reached each width, against time.
+
+    Parameters
+    ----------
+    result
+        Of many levels, ten are drawn. A curve that ends below 1 has replicas that never arrived.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from fastmemo import icg
+    >>> result = icg.first_passage(icg.Game(30, 5), [10, 20], max_steps=1e5, replicas=100)
+    >>> [line.get_label() for line in first_passage(result).lines]
+    ['width 10', 'width 20']
+    """
+    ax = axes_or_new(ax)
+    end = max(result.steps.max(), 2)
+    for level in spread_over(len(result.widths), _MOST_CURVES):
+        arrivals = np.sort(result.steps[result.reached[:, level], level])
+        steps = np.union1d(arrivals[spread_over(len(arrivals), 1000)].clip(min=1), [1, end])
+        shares = arrivals.searchsorted(steps, side="right") / len(result.steps)
+        ax.step(steps, shares, where="post", lw=1.2, label=f"width {result.widths[level]:,}")
+    ax.set(xlabel="step", ylabel="share of replicas arrived", xscale="log")
+    ax.set_xlim(result.steps.min(where=result.steps > 0, initial=end) / 2, end)
+    add_legend(ax)
     return ax
 
 
 def causal_effect(
     result: CausalEffect, *, label: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw the effect of the intervention against time, in a band of two standard errors."""
+    """Draw the effect of the intervention against time, in a band of two standard errors.
+
+    Parameters
+    ----------
+    result
+        From `fastmemo.icg.causal_effect`.
+    label, ax
+        The text for the legend, and where to draw.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from fastmemo import icg
+    >>> causal_effect(icg.causal_effect(icg.Game(50, 10), 1000)).get_ylabel()
+    'gain in mean width'
+    """
     ax = axes_or_new(ax)
     label = label or f"{result.moves} moves a step, against 1"
-    _draw_band(ax, result.times, _slicing(result.effect, result.se), label)
+    draw_curve(ax, result.times, _slicing(result.effect, result.se), label)
     ax.axhline(0, color="grey", lw=0.8)
-    _label_time(ax, result.times, "gain in mean width")
+    label_time(ax, [result.times], "step", "gain in mean width")
     add_legend(ax)
     return ax
 
@@ -122,7 +296,25 @@ def causal_effect(
 def entropy_production(
     result: EntropyProduction, *, label: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw the entropy production against beta, with bars of two standard errors."""
+    """Draw the entropy production against beta, with bars of two standard errors.
+
+    Parameters
+    ----------
+    result
+        From `fastmemo.icg.entropy_production`.
+    label, ax
+        The text for the legend, and where to draw.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from fastmemo import icg
+    >>> entropy_production(icg.entropy_production(icg.Game(30, 10), [0, 1], 1000)).get_xlabel()
+    'beta'
+    """
     ax = axes_or_new(ax)
     order = result.betas.argsort()
     label = label or f"{result.game.sites:,} sites, {result.game.dynamics}"
@@ -133,8 +325,56 @@ def entropy_production(
     return ax
 
 
-def _label(run: Run) -> str:
-    return f"mean of {run.replicas:,} replicas" if run.replicas > 1 else "one replica"
+def _as_runs(run: Run | Iterable[Run]) -> list[Run]:
+    from fastmemo.icg import Run
+
+    runs = list(run) if isinstance(run, Iterable) else [run]
+    if not runs or not all(isinstance(each, Run) for each in runs):
+        raise TypeError("run must be a Run, or a list of one or more")
+    return runs
+
+
+def _as_clock(clock: str | None, runs: list[Run]) -> Any:
+    if clock is None:
+        return "steps" if len(runs) == 1 else "sweeps"
+    return as_choice(clock, "clock", ("steps", "sweeps"))
+
+
+def _times(run: Run, clock: str) -> Array:
+    return run.times if clock == "steps" else run.sweeps
+
+
+def _require_observed(run: Run, name: str) -> None:
+    if name not in run.observe:
+        raise ValueError(f"run has no {name}: simulate it with {name!r} in observe")
+
+
+def _labels(runs: list[Run], label: str | None) -> list[str]:
+    """Name each run by what sets it apart from the others."""
+    if len(runs) == 1:
+        count = runs[0].replicas
+        return [label or (f"mean of {count:,} replicas" if count > 1 else "one replica")]
+    games = [vars(run.game) for run in runs]
+    differing = [name for name in games[0] if len({game[name] for game in games}) > 1]
+    labels = []
+    for place, game in enumerate(games):
+        parts = [
+            game[name] if isinstance(game[name], str) else f"{name} {game[name]:,.10g}"
+            for name in differing
+        ]
+        if games.count(game) > 1:
+            parts.append(f"run {place}")
+        labels.append(", ".join([label, *parts] if label else parts))
+    return labels
+
+
+def _column_label(run: Run, name: str, column: int) -> list[str]:
+    if name == "positions":
+        return [f"particle {column:,}"]
+    observable: Any = run.observables[run.observe.index(name)]
+    if name == "tagged":
+        return [f"particle {np.ravel(observable.particles)[column]:,}"]
+    return [f"bond {np.ravel(observable.bond)[column]:,}"] if name == "current" else []
 
 
 def _slicing(mean: Array, se: Array) -> Callable[[slice], tuple[Array, Array]]:
@@ -146,51 +386,23 @@ def _over_replicas(values: Array, times: slice) -> tuple[Array, Array]:
     return part.mean(axis=0), part.std(axis=0) / math.sqrt(max(len(part) - 1, 1))
 
 
-def _draw_band(
-    ax: Axes, times: Array, mean_and_se: Callable[[slice], tuple[Array, Array]], label: str
-) -> Any:
-    extremes = []
-    if len(times) > MOST_POINTS:
-        times, mean, *extremes, low, high = binned_curve(times, mean_and_se)
-    else:
-        mean, se = mean_and_se(slice(None))
-        low, high = mean - 2 * se, mean + 2 * se
-    (line,) = ax.plot(times, mean, lw=1.2, marker="o" if len(times) == 1 else "", label=label)
-    ax.fill_between(times, low, high, color=line.get_color(), alpha=0.25, lw=0)
-    if extremes:
-        ax.fill_between(times, *extremes, color=line.get_color(), alpha=0.25, lw=1)
-    return line.get_color()
-
-
-def _draw_sites(
-    ax: Axes, times: Array, counts: Array, full: int, sites: range | None, **colours: Any
-) -> Any:
-    """Draw ``counts[time, site] / full``, averaged into cells of at least a pixel."""
-    _label_time(ax, times, "site")
-    if not len(times):
-        return None
-    columns, rows = (max(int(pixels), 1) for pixels in ax.bbox.size)
-    length = counts.shape[1]
-    if sites is None:
-        sites = changing_sites(counts) if length > rows else range(length)
-    if len(sites) < length:
-        ax.set_ylabel(f"site (of {length:,})")
-    site_edges = np.linspace(0, len(sites), min(len(sites), rows) + 1).astype(int)
-    time_edges = time_bins(times, columns, log=is_log_spaced(times))
-    cells = cell_means(counts[:, sites.start : sites.stop], time_edges, site_edges) / full
-    ends = (times[0], times[-1]) if times[-1] > times[0] else (times[0] - 0.5, times[0] + 0.5)
-    between = (times[time_edges[1:-1] - 1] + times[time_edges[1:-1]]) / 2
-    ax.set_xlim(*ends)
-    bounds = [ends[0], *between, ends[1]], site_edges + sites.start - 0.5
-    return ax.pcolormesh(*bounds, cells, rasterized=True, **colours)
-
-
-def _label_time(ax: Axes, times: Array, quantity: str) -> None:
-    ax.set(xlabel="step", ylabel=quantity)
-    if ax.get_yscale() == "linear":
-        ax.ticklabel_format(axis="y", style="plain", useOffset=False)
-    if is_log_spaced(times):
-        ax.set_xscale("symlog", linthresh=max(times[1], 1), linscale=0.6)
-        ax.set_xlim(times[0], times[-1])
-    elif ax.get_xscale() == "linear":
-        ax.ticklabel_format(axis="x", scilimits=(0, 5))
+def _draw_equilibria(ax: Axes, widths: list[float | None], colours: list[Any]) -> None:
+    """Mark each with a dashed line, unless it is so far off that it would flatten the curves."""
+    low, high = ax.dataLim.intervaly
+    levels = {
+        settled: colour
+        for settled, colour in zip(widths, colours, strict=True)
+        if settled is not None
+    }
+    style: dict[str, Any] = {"ls": "--", "lw": 1}
+    near = [settled for settled in levels if not settled - high > 10 * (high - low)]
+    for settled in near:
+        ax.axhline(
+            settled, color=levels[settled] if widths.count(settled) == 1 else "grey", **style
+        )
+    if len(levels) == 1:
+        ((settled, colour),) = levels.items()
+        text = f"equilibrium, {settled:,.1f}" + ("" if near else " (off the scale)")
+        ax.plot([], [], color=colour if widths.count(settled) == 1 else "grey", label=text, **style)
+    elif near:
+        ax.plot([], [], color="grey", label="equilibrium", **style)

@@ -14,7 +14,7 @@ OBSERVE = ("lattice", "density")
 def test_width_draws_the_mean_its_band_and_the_equilibrium():
     run, given = icg.simulate(GAME, 500, replicas=9, seed=0), pyplot.subplots()[1]
     assert plot.width(run, ax=given) is given
-    mean, settled = given.lines
+    mean, settled, _ = given.lines
     np.testing.assert_array_equal(mean.get_ydata(), run.mean_width)
     assert settled.get_ydata()[0] == pytest.approx(7 * 31 / 9)
     band = given.collections[0].get_paths()[0].vertices[:, 1]
@@ -70,6 +70,33 @@ def test_an_overview_shares_its_time_axis_and_covers_no_curve():
     np.testing.assert_array_equal(figure.axes[1].lines[0].get_ydata(), run.energy.mean(axis=0))
     for ax in figure.axes[:2]:
         assert ax.get_legend().get_window_extent().y0 > ax.transData.transform(ax.dataLim.max)[1]
+
+
+def test_several_runs_share_the_clock_of_sweeps():
+    runs = icg.scan([GAME, icg.Game(30, 8, moves=3, walls="sticky")], 240, observe="energy")
+    for ax in plot.overview(runs).axes:
+        assert [line.get_xdata()[-1] for line in ax.lines[:2]] == pytest.approx([10, 30])
+        labels = [text.get_text() for text in ax.get_legend().texts]
+        assert labels[:2] == ["reflecting, moves 1", "sticky, moves 3"]
+    assert plot.width(runs, clock="steps").lines[1].get_xdata()[-1] == 240
+
+
+def test_each_particle_or_bond_has_its_curve():
+    observe = "positions", icg.Tagged([0, -1]), icg.Current(7)
+    run = icg.simulate(icg.Game(50, 20), 1000, replicas=4, observe=observe)
+    _, leader = plot.observed(run, "tagged").lines
+    assert leader.get_label() == "particle -1"
+    np.testing.assert_array_equal(leader.get_ydata(), run.observed["tagged"][..., 1].mean(axis=0))
+    assert plot.observed(run, "current").lines[0].get_label() == "bond 7"
+    lines = plot.observed(run, "positions").lines
+    assert (len(lines), lines[-1].get_label()) == (10, "particle 19")
+
+
+def test_a_passage_is_drawn_up_to_the_share_that_arrived():
+    result = icg.first_passage(GAME, [7, 22, 29], max_steps=1000, replicas=3000, seed=1)
+    ends = [line.get_ydata()[-1] for line in plot.first_passage(result).lines]
+    assert ends == result.reached.mean(axis=0).tolist()
+    assert 0 < ends[1] < 1
 
 
 def test_pictures_say_what_to_observe():
