@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
-from fastmemo.kernels.icg.blocks import Block
+from fastmemo.kernels.icg.blocks import BLOCK_MOVES, Block
 from fastmemo.kernels.icg.layout import Rules
 
 _NEXT = np.uint64(1)  # An unsigned index stays unsigned only if this is too.
@@ -47,8 +47,15 @@ def apply_moves(
                 return np.int64(move)
     else:
         _set_markers(rules, row, 1)  # near enough to be the walls
+        ahead, gaps = (
+            simd.stack_array(BLOCK_MOVES, np.uint32),
+            simd.stack_array(BLOCK_MOVES, np.int32),
+        )
+        if rules.ring is not None:
+            for move in live_moves:
+                ahead[move], gaps[move] = _round_the_ring(rules, row, block, move)
         for move in live_moves:
-            _move_freely(rules, row, block, move)
+            _move_freely(rules, row, block, move, ahead[move], gaps[move])
             if traces_width:
                 block.widths[move + _NEXT] = row_width(row)
             if level is not None and row_width(row) >= level:
@@ -57,14 +64,31 @@ def apply_moves(
 
 
 @kernel(inline=True)
-def _move_freely(rules: Rules, row: NDArray[np.int32], block: Block, move: Any) -> None:
+def _round_the_ring(rules: Rules, row: NDArray[np.int32], block: Block, move: Any) -> Any:
+    """Return the slot of the particle in a move's way, and how far off it is if it blocks it.
+
+    Vector code finds these faster than the markers could be kept up to date.
+    """
+    particles, direction = np.int32(len(row) - 2), np.int32(block.directions[move])
+    ahead = np.int32(block.slots[move] + direction)
+    turn = np.int32(
+        simd.where(np.uint32(ahead - 1) >= np.uint32(particles), direction, np.int32(0))
+    )
+    return ahead - turn * particles, direction - turn * rules.sites
+
+
+@kernel(inline=True)
+def _move_freely(
+    rules: Rules, row: NDArray[np.int32], block: Block, move: Any, ahead: Any, gap: Any
+) -> None:
     slot, direction = block.slots[move], block.directions[move]
     site = row[slot]
     target = np.int32(site + direction)
-    after = simd.where(row[np.uint64(slot + direction)] == target, site, target)
-    if rules.ring is None and rules.sticky:
-        after = simd.where(_is_stuck(rules, site), site, after)
-    _place(rules, row, slot, after)
+    if rules.ring is not None:
+        row[slot] = simd.where(row[ahead] == np.int32(site + gap), site, target)
+    else:
+        after = simd.where(row[np.uint64(slot + direction)] == target, site, target)
+        row[slot] = simd.where(_is_stuck(rules, site), site, after) if rules.sticky else after
 
 
 @kernel(inline=True)
@@ -81,15 +105,10 @@ def _move_by_energy(rules: Rules, row: NDArray[np.int32], block: Block, move: An
         outside = np.uint32(target) >= np.uint32(rules.sites)
         after = simd.where(_is_stuck(rules, site) if rules.sticky else outside, site, after)
     after = simd.where((block.permits[move] >> (change + 1)) & 1 != 0, after, site)
-    _place(rules, row, slot, after)
-    return simd.where(after == site, 0, change)
-
-
-@kernel(inline=True)
-def _place(rules: Rules, row: NDArray[np.int32], slot: Any, site: Any) -> None:
-    row[slot] = site
+    row[slot] = after
     if rules.ring is not None:
         _set_markers(rules, row, 0)
+    return simd.where(after == site, 0, change)
 
 
 @kernel(inline=True)
