@@ -42,7 +42,8 @@ def play_into(
         held = load(path) if path.exists() else None
         run = plan(held)
         if held and held.finished and run.finished:
-            return held
+            with steps_bar(progress, run.replicas, run.steps, run.steps):  # A scan counts it.
+                return held
         del held  # Its records may be large, and are about to be copied.
         run = run._on_current_stream(str(path))
         require_playable(run, path)

@@ -61,28 +61,11 @@ class Ensemble:
         """The latest site of each particle, ``[replica, particle]``. A ring's count every turn."""
         return frozen(self._state["positions"])
 
-    def _stopped_at(self) -> Array:
-        """Return the step at which each replica made its last passage, or `NOT_YET`."""
-        if Levels.name in self._state:
-            return self._state[Levels.name][:, -1]
-        return np.broadcast_to(NOT_YET, self.replicas)
-
     def _replica_steps(self) -> Array:
-        stopped_at = self._stopped_at()
-        return np.where(stopped_at == NOT_YET, self.steps, stopped_at)
-
-    def _seeded(self) -> Self:
-        """Return the same replicas where they stand, at the beginning of today's stream."""
-        game, engine = self.game, engine_of(self.game)
-        kept = shared_state_layout(game, self.observables, self.replicas)
-        state = {name: self._state[name] for name in kept}
-        state |= zeros(engine_layout(game, self.replicas))
-        branch = derived("stream", self.branch, self.steps) if self.steps else self.branch
-        key = stream_key(self.seed, branch)
-        engine.seed(state, key, self.replica_ids, self._replica_steps())
-        return replace(
-            self, stream_version=engine.stream_version, stream_since=self.steps, _state=state
-        )
+        """Return the step at which each replica stands. One that made its last passage stopped."""
+        if (passage := self._state.get(Levels.name)) is None:
+            return np.full(self.replicas, self.steps)
+        return np.where(passage[:, -1] == NOT_YET, self.steps, passage[:, -1])
 
     def _on_current_stream(self, name: str) -> Self:
         """Return a run of an older stream as one that can go on, and say so."""
@@ -95,7 +78,19 @@ class Ensemble:
             "random numbers",
             stacklevel=4,
         )
-        return self._seeded()
+        kept = shared_state_layout(self.game, self.observables, self.replicas)
+        state = {name: self._state[name] for name in kept}
+        branch = derived("stream", self.branch, self.steps) if self.steps else self.branch
+        key = stream_key(self.seed, branch)
+        state = seeded(self.game, state, key, self.replica_ids, self._replica_steps())
+        return replace(self, stream_version=current, stream_since=self.steps, _state=state)
+
+
+def seeded(game: Game, shared: Arrays, key: Array, replica_ids: Array, steps: Array) -> Arrays:
+    """Add the engine's arrays to a state, for streams that begin at each replica's ``steps``."""
+    state = shared | zeros(engine_layout(game, len(replica_ids)))
+    engine_of(game).seed(state, key, replica_ids, steps)
+    return state
 
 
 def first_difference(a: Ensemble, b: Ensemble, names: tuple[str, ...]) -> str | None:

@@ -38,6 +38,8 @@ def take(arrays: Arrays, layout: Layout) -> Arrays:
 
 
 def frozen(array: Array) -> Array:
+    if not array.flags.writeable:
+        return array
     view = array.view()
     view.setflags(write=False)
     return view

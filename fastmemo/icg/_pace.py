@@ -10,7 +10,7 @@ from fastmemo._arrays import Array
 from fastmemo._threads import get_num_threads, spans
 from fastmemo.icg._engine import engine_of
 from fastmemo.icg._ensemble import Ensemble
-from fastmemo.icg._records import record_bytes, state_bytes
+from fastmemo.icg._records import footprint
 
 _READ_SECONDS_PER_PARTICLE = 2e-9
 _SHORTEST_ROUND_SECONDS = 0.02
@@ -29,7 +29,7 @@ class Pace:
         self, run: Ensemble, *, remote: bool, longest_round: float, deadline: float
     ) -> None:
         # The run itself is not kept, since that would keep its records in memory too.
-        self._game, self._observables = run.game, run.observables
+        self._size = footprint(run.game, run.observables)
         self._engine = engine_of(run.game)
         self._total_steps, self._remote = run.total_steps, remote
         self._batch_seconds = max(0.5 if remote else 0.1, 20 * self._engine.stop_seconds)
@@ -57,7 +57,7 @@ class Pace:
         seconds = min(seconds, max(self._longest_round * share, 4 * stop_seconds))
         steps = int(min(seconds, self._batch_seconds / smallest_batch) / self._step_seconds)
         stop = min(now + max(steps, self._engine.fewest_steps), self._total_steps)
-        most_records = self._batch_bytes // record_bytes(self._game, self._observables, 1, 1)
+        most_records = self._batch_bytes // self._size.of_records(1, 1)
         if self._record_seconds:
             most_records = min(most_records, int(self._batch_seconds / self._record_seconds))
         most_records //= smallest_batch
@@ -70,8 +70,7 @@ class Pace:
         seconds = replicas * (
             steps * self._step_seconds + records * self._record_seconds + self._engine.stop_seconds
         )
-        size = record_bytes(self._game, self._observables, replicas, records)
-        size += state_bytes(self._game, self._observables, replicas)
+        size = self._size.of_records(replicas, records) + replicas * self._size.state
         to_balance = min(_BATCHES_PER_WORKER * self.workers, seconds / _SHORTEST_BATCH_SECONDS)
         count = max(seconds / self._batch_seconds, size / self._batch_bytes, to_balance, 1)
         if count > 1:

@@ -1,7 +1,7 @@
 """The arrays that hold a run's state and its records: their shapes, and how their parts add up."""
 
-from collections.abc import Iterator
-from typing import Any
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,11 +29,6 @@ def engine_layout(game: Game, replicas: int) -> Layout:
     return {name: ((replicas, *shape), dtype) for name, (shape, dtype) in rows}
 
 
-def state_bytes(game: Game, observables: Observables, replicas: int) -> int:
-    layout = shared_state_layout(game, observables, replicas) | engine_layout(game, replicas)
-    return layout_bytes(layout)
-
-
 def record_layout(game: Game, observables: Observables, replicas: int, times: int) -> Layout:
     leading = {"each": (replicas, times), "sum": (times,)}
     return {
@@ -42,16 +37,31 @@ def record_layout(game: Game, observables: Observables, replicas: int, times: in
     }
 
 
-def record_bytes(game: Game, observables: Observables, replicas: int, times: int) -> int:
-    return layout_bytes(record_layout(game, observables, replicas, times))
+class Footprint(NamedTuple):
+    """The bytes of a replica's state, of one of its records, and of one time's sums."""
+
+    state: int
+    each: int
+    sums: int
+
+    def of_records(self, replicas: int, times: int) -> int:
+        return times * (replicas * self.each + self.sums)
+
+
+@functools.lru_cache
+def footprint(game: Game, observables: Observables) -> Footprint:
+    state = layout_bytes(shared_state_layout(game, observables, 1) | engine_layout(game, 1))
+    sums, both = (layout_bytes(record_layout(game, observables, count, 1)) for count in (0, 1))
+    return Footprint(state, both - sums, sums)
 
 
 def require_room(game: Game, observables: Observables, replicas: int, times: int) -> None:
     """Refuse a run whose states and records would not fit in memory."""
-    states = state_bytes(game, observables, replicas)
-    require_memory(2 * states, f"{replicas:,} replicas", "run fewer replicas at a time")
+    size = footprint(game, observables)
+    states = 2 * replicas * size.state
+    require_memory(states, f"{replicas:,} replicas", "run fewer replicas at a time")
     require_memory(
-        2 * states + record_bytes(game, observables, replicas, times),
+        states + size.of_records(replicas, times),
         f"{times:,} records of {replicas:,} replicas",
         "record fewer times (every), or less at each (observe)",
     )
@@ -77,5 +87,5 @@ def add_records(
             whole[each.array][times] += part[each.array]
 
 
-def _timed(observables: Observables) -> Iterator[Observable]:
-    return (each for each in (WIDTH_MOMENTS, *observables) if each.reduction != "running")
+def _timed(observables: Observables) -> list[Observable]:
+    return [each for each in (WIDTH_MOMENTS, *observables) if each.reduction != "running"]

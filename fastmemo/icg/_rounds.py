@@ -15,6 +15,7 @@ from fastmemo._arrays import Array
 from fastmemo._threads import executor_map, progress_bar, thread_map
 from fastmemo.icg._batch import Batch, PlayedBatch, play_batch
 from fastmemo.icg._layouts import Arrays, zeros
+from fastmemo.icg._observables import Levels
 from fastmemo.icg._pace import Pace
 from fastmemo.icg._records import add_records, first_records, record_layout
 from fastmemo.icg._run import Run
@@ -68,7 +69,8 @@ def rounds(
     add_records(observables, records, run._records, slice(None), slice(len(run.times)))
     spare = {name: np.empty_like(a) for name, a in run._state.items()} if keep_last else run._state
     pace = Pace(run, remote=executor is not None, longest_round=longest_round, deadline=deadline)
-    run = replace(run, _records=first_records(observables, records, len(run.times)))
+    if len(run.times):  # The records that it came with can now be freed.
+        run = replace(run, _records=first_records(observables, records, len(run.times)))
     yield run
 
     while not run.finished and pace.has_time():
@@ -98,12 +100,11 @@ def rounds(
 
 def _still_playing(run: Run, spare: Arrays) -> range | Array:
     """Return the rows of the replicas that have not stopped, and copy the others to ``spare``."""
-    playing = run._stopped_at() == NOT_YET
-    if playing.all():
+    if Levels.name not in run._state:
         return range(run.replicas)
     for name, array in run._state.items():
         spare[name][...] = array
-    return playing.nonzero()[0]
+    return np.flatnonzero(run._state[Levels.name][:, -1] == NOT_YET)
 
 
 def _play_round(

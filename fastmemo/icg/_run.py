@@ -14,7 +14,7 @@ import numpy as np
 from fastmemo._arrays import Array, as_choice
 from fastmemo.icg._averages import TimeAverage, time_average
 from fastmemo.icg._engine import engine_of
-from fastmemo.icg._ensemble import Ensemble
+from fastmemo.icg._ensemble import Ensemble, seeded
 from fastmemo.icg._equilibrium import quick_mean_width
 from fastmemo.icg._game import Game
 from fastmemo.icg._layouts import Arrays, frozen, zeros
@@ -24,6 +24,7 @@ from fastmemo.icg._records import Observables, record_layout, require_room, shar
 from fastmemo.icg._runfile import read, save
 from fastmemo.icg._schedule import Schedule
 from fastmemo.icg._starts import as_numbering, as_start
+from fastmemo.icg._streams import stream_key
 from fastmemo.icg._tables import as_frame, mean_and_se, provenance
 
 if TYPE_CHECKING:
@@ -304,8 +305,10 @@ def new_run(
         pending_times=schedule.times,
         every=schedule.every,
         fixed_stride=schedule.fixed,
-        stream_version=0,
+        stream_version=engine_of(game).stream_version,
         stream_since=0,
-        _state=state,
+        _state=seeded(
+            game, state, stream_key(seed, branch), replica_ids, np.zeros_like(replica_ids)
+        ),
         _records=zeros(record_layout(game, observables, len(replica_ids), 0)),
-    )._seeded()
+    )

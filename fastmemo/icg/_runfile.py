@@ -21,7 +21,7 @@ from fastmemo.icg._layouts import Arrays, Layout, require, take
 from fastmemo.icg._observables import as_observables, from_stored, is_known
 from fastmemo.icg._records import (
     engine_layout,
-    record_bytes,
+    footprint,
     record_layout,
     require_room,
     shared_state_layout,
@@ -80,7 +80,7 @@ def require_playable(run: Ensemble, path: Path) -> None:
         )
     times = len(run.times) + len(run.pending_times)
     require_room(run.game, run.observables, run.replicas, len(run.times) + times)
-    size = 8 * times + record_bytes(run.game, run.observables, run.replicas, times)
+    size = 8 * times + footprint(run.game, run.observables).of_records(run.replicas, times)
     disk = shutil.disk_usage(path.resolve().parent)
     if disk.total and size > disk.free:  # Some mounts report no size at all.
         raise OSError(

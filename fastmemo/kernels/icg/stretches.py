@@ -1,11 +1,12 @@
 """Making the moves of part of a block, while recording them or while watching for a width."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
+from fastmemo.kernels import simd
 from fastmemo.kernels.icg.blocks import Block, list_offsets, live_before
 from fastmemo.kernels.icg.layout import Rules
 from fastmemo.kernels.icg.moves import apply_moves, row_energy, row_width
@@ -93,9 +94,17 @@ def watch_stretch(
     reaching = apply_moves(rules, row, block, first, last, False, False, level)
     if reaching == last:
         return until
-    if not sparse:
-        list_offsets(block)
-    return origin + block.offsets[reaching] + 1
+    return origin + (block.offsets[reaching] if sparse else _dense_offset(block, reaching)) + 1
+
+
+@kernel(inline=True)
+def _dense_offset(block: Block, move: int) -> Any:
+    """Return how many of a dense block's moves come before one of its live ones."""
+    word = first_reaching(block.ranks, 0, len(block.ranks), move + 1, 0) - 1
+    coins = block.coins[word]
+    for _ in range(move - block.ranks[word]):
+        coins &= coins - np.uint64(1)
+    return 64 * word + np.int64(simd.trailing_zeros(coins))
 
 
 @kernel(inline=True)
