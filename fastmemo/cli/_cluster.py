@@ -28,8 +28,9 @@ def connected(address: str | None) -> Iterator[Any]:
                 if lost or client.status != "running":
                     raise ConnectionError(f"the cluster at {address} was lost") from error
                 if isinstance(error, (KilledWorker, RuntimeError, ImportError)):
+                    cause = str(error).partition(". ")[0]
                     raise ConnectionError(
-                        f"the cluster at {address} failed ({error!r}); "
+                        f"the cluster at {address} failed ({cause}); "
                         "its scheduler and its workers all need this version of fastmemo"
                     ) from error
                 raise

@@ -77,16 +77,20 @@ class OwnedFile(contextlib.ExitStack):
         def is_ours() -> bool:
             return _fingerprint_at(self._path) == self._contents
 
+        # The caller has read the file by its name, which may have led to another by then.
+        if self._access is None and not self._is_named():
+            return False
         try:
             return is_ours() and write_whole(self._path, write, only_if=is_ours)
         except (FileNotFoundError, NotADirectoryError):  # Its folder has just gone.
             return False
 
+    def _is_named(self) -> bool:
+        return self._path == Path(os.path.realpath(self._absolute_name))
+
     def _announce(self) -> None:
         """Say where the file is, if its name has ceased to lead there."""
-        if self._path == Path(os.path.realpath(self._absolute_name)):
-            return
-        if self._path != self._announced:
+        if self._path != self._announced and not self._is_named():
             warning = RunFileWarning(
                 f"{self._name} was removed, moved or replaced during the run, "
                 f"which is saved in {self._path}"
@@ -106,7 +110,7 @@ def _fingerprint(file: BinaryIO) -> bytes:
 
 def _fingerprint_at(path: Path) -> bytes | None:
     """Return None if nothing is there, and no bytes for what cannot be read as a file."""
-    with contextlib.suppress(FileNotFoundError, PermissionError):
+    with contextlib.suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
                 return _fingerprint(file)
@@ -130,7 +134,8 @@ def _sole_writer(path: Path, name: Path) -> Iterator[None]:
                 try:
                     if is_locked:  # so any half-written file is a dead process's
                         for partial in path.parent.glob(f".{glob.escape(path.name)}.{_PARTIAL}"):
-                            partial.unlink()
+                            with contextlib.suppress(OSError):
+                                partial.unlink()
                     yield
                     return
                 finally:

@@ -113,10 +113,11 @@ def _time_bins(times: Array, count: int, *, log: bool) -> Array:
 def _binned_curve(times: Array, mean_and_se: Callable[[slice], tuple[Array, Array]]) -> Array:
     """Return rows of the time, mean, lowest, highest, and the ends of two standard errors.
 
-    Each column is a bin of times. The bins suit either kind of axis.
+    Each column is a bin of times. The first is cut finer, in case the axis becomes logarithmic.
     """
     columns = []
-    edges = np.union1d(*(_time_bins(times, _CURVE_BINS, log=log) for log in (False, True)))
+    edges = _time_bins(times, _CURVE_BINS, log=_crowds(times, times[-1]))
+    edges = np.union1d(edges, _time_bins(times[: edges[1]], _CURVE_BINS // 5, log=True))
     for start, stop in pairwise(edges):
         mean, se = mean_and_se(slice(start, stop))
         band = (mean - 2 * se).min(), (mean + 2 * se).max()

@@ -90,6 +90,20 @@ def test_a_mishap_in_the_middle_of_a_save_loses_nothing(monkeypatch, command):
     assert not Path("a").exists() or icg.load("a/run.npz").seed == 2
 
 
+def test_a_link_turned_before_the_file_is_read_harms_neither(monkeypatch):
+    own = icg.simulate(GAME, 100, checkpoint="a/run.npz")
+
+    def load(path):
+        os.system("ln -sfn b latest")
+        return icg.load(path)
+
+    monkeypatch.setattr(_checkpoints, "load", load)
+    with pytest.warns(icg.RunFileWarning):
+        icg.resume("latest/run.npz", 200)
+    assert_same_run(icg.load("a/run.npz"), own)
+    assert icg.load("b/run.npz").steps == 100
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     "mishap",
