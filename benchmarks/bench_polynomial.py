@@ -137,12 +137,11 @@ def hat_matrix_errors(x, y):
 
 
 def looped_selection(x, y):
-    from scipy.special import stdtrit
-
-    errors = looped_folds(x, y)
-    gaps = errors - errors[errors.mean(axis=1).argmin()]
-    margins = stdtrit(9, 0.975) * gaps.std(axis=1, ddof=1) * np.sqrt(1 / 10 + 1 / 9)
-    return np.polyfit(x, y, DEGREES[np.argmax(gaps.mean(axis=1) <= margins)])[::-1]
+    """The errors of ten folds, and the degree by the criterion for independent noise."""
+    looped_folds(x, y)
+    fits = [np.polyfit(x, y, degree) for degree in DEGREES]
+    criteria = [2 * len(x) * np.log(rmse(c, x, y)) + len(c) * np.log(len(x)) for c in fits]
+    return fits[np.argmin(criteria)][::-1]
 
 
 def looped_curve(x, y, degree, sizes, repeats):

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastmemo import polynomial
-from fastmemo._arrays import Array, as_choice, as_coordinates, as_floats, as_vector
+from fastmemo._arrays import Array, as_choice, as_floats, as_times
 
 
 class PolynomialRegressor(RegressorMixin, BaseEstimator):
@@ -19,14 +19,13 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):
     degree : int or "auto"
         With "auto", `fastmemo.polynomial.select_degree` picks it, for a single target.
     degrees, cv, rng
-        Passed to ``select_degree``. By default there are ten shuffled folds, or one for each
-        sample if there are fewer.
+        Passed to ``select_degree``.
 
     Attributes
     ----------
     degree_ : int
-    coef_ : ndarray, shape (degree_,) or (targets, degree_)
-        The coefficients of x, x**2 and so on, as in ``LinearRegression``.
+    coef_ : ndarray, shape (degree,) or (targets, degree)
+        The coefficients of x, x**2 and so on, as in ``LinearRegression``. Dates count in days.
     intercept_ : float or ndarray of shape (targets,)
     polynomial_ : fastmemo.polynomial.Fit
     selection_ : fastmemo.polynomial.DegreeSelection or None
@@ -63,9 +62,8 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):
         self.selection_ = None
         if isinstance(self.degree, str):
             as_choice(self.degree, "degree, unless a number,", ["auto"])
-            cv = min(10, max(len(x), 2)) if self.cv is None else self.cv
             self.selection_ = polynomial.select_degree(
-                x, y, self.degrees, cv=cv, rng=self.rng, sample_weight=sample_weight
+                x, y, self.degrees, cv=self.cv, rng=self.rng, sample_weight=sample_weight
             )
         if self.selection_ is not None and y.ndim == 1:
             self.polynomial_ = self.selection_.fit
@@ -79,22 +77,24 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> Array:
         """Return the polynomial's values."""
         check_is_fitted(self, "polynomial_")
-        x = self._feature(X, reset=False)
-        if not np.isfinite(x).all():
-            raise ValueError("X must be finite, but holds NaN, NaT or infinity")
-        return self.polynomial_(x)
+        return self.polynomial_(self._feature(X, reset=False))
 
-    def _feature(self, X: Any, *, reset: bool) -> Array:
-        x = as_coordinates(X, "X")
-        if x.ndim == 2 and x.shape[1] != 1:
+    def _feature(self, X: Any, *, reset: bool) -> Any:
+        """Return the only column, in a container that keeps its time zone."""
+        values, missing, zone = as_times(X, "X")
+        if values.ndim not in (1, 2) or values.shape[1:] not in ((), (1,)):
+            found = f"{values.shape[1]} features" if values.ndim == 2 else f"shape {values.shape}"
             raise ValueError(
-                f"X has {x.shape[1]} features, but PolynomialRegressor takes one; for more, use "
+                f"X has {found}, but PolynomialRegressor takes one feature; for more, use "
                 "PolynomialFeatures with LinearRegression"
             )
-        column = as_vector(x, "X")
-        table = X if x.ndim == 2 or hasattr(X, "columns") else column[:, None]
+        table = X if hasattr(X, "columns") else values.reshape(-1, 1)
         validate_data(self, table, reset=reset, skip_check_array=True)
-        return column
+        if not reset and (missing is not None or not np.isfinite(values).all()):
+            raise ValueError("X must be finite, but holds NaN, NaT or infinity")
+        if zone is None and missing is None:
+            return values.ravel()
+        return X if values.ndim == 1 else np.ma.asarray(X).ravel()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

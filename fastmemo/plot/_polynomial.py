@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastmemo._arrays import as_coordinates, as_floats
-from fastmemo.plot._axes import axes_or_new
+from fastmemo._arrays import as_floats, as_times, require_aligned
+from fastmemo.plot._axes import add_legend, axes_or_new
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,27 +23,72 @@ _CURVE_POINTS = 400
 def polynomial_fit(
     fit: Fit, x: ArrayLike | None = None, y: ArrayLike | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw a fit over its domain and, if given, the data. Named columns label the axes."""
+    """Draw a fit over its domain, with its 95% bands and, if given, the data.
+
+    Parameters
+    ----------
+    fit
+        A fit, or a derivative of one. Several columns are drawn without bands.
+    x, y
+        The data, which bring the prediction band. Named columns label the axes.
+    ax
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from fastmemo import plot, polynomial
+    >>> x, y = [0, 1, 2, 3], [1, 3, 4, 7]
+    >>> ax = plot.polynomial_fit(polynomial.fit(x, y, 1), x, y)
+    """
     if (x is None) != (y is None):
         raise TypeError("give both x and y, or neither")
     ax = axes_or_new(ax)
-    if x is not None:
-        positions = as_coordinates(x, "x", masked_as_nan=True)
-        values = as_floats(y, "y", masked_as_nan=True)
-        dots = ax.plot(positions, values, ".", color="0.55", rasterized=values.size > 10_000)
-        dots[0].set_label("data")
     lowest, highest = fit.domain
     grid = lowest + (highest - lowest) * np.linspace(0, 1, _CURVE_POINTS)
-    grid = np.unique(grid)  # Dates are rounded to their unit.
-    ax.plot(grid, fit(grid))[0].set_label(f"degree {fit.degree}")
+    curves = ax.plot(grid, fit(grid).reshape(len(grid), -1), zorder=3)
+    curves[0].set_label(f"degree {fit.degree}")
+    bands: Any = {"confidence": 0.35} if len(curves) == 1 else {}
+    if bands and x is not None:
+        bands["prediction"] = 0.12
+    for kind, alpha in bands.items():
+        style: Any = {"color": curves[0].get_color(), "alpha": alpha, "linewidth": 0}
+        ax.fill_between(grid, *fit.interval(grid, kind=kind), label=f"95% {kind}", **style)
+    if x is not None:
+        require_aligned(x=x, y=y)
+        times, values = as_times(x, "x"), as_floats(y, "y", masked_as_nan=True)
+        shown = values if times.missing is None else values[~times.missing.ravel()]
+        style = {"color": "0.45", "ms": 4 if len(shown) < 500 else 2, "zorder": 0.5}
+        dots = ax.plot(times.present(), shown, ".", rasterized=shown.size > 10_000, **style)
+        dots[0].set_label("data")
     ax.set_xlabel(_name(x, "x"), parse_math=False)
     ax.set_ylabel(_name(y, "y"), parse_math=False)
-    ax.legend()
+    add_legend(ax)
     return ax
 
 
 def degree_errors(result: CrossValidation | DegreeSelection, *, ax: Axes | None = None) -> Axes:
-    """Draw the cross-validated error against the degree, and a selection's verdicts."""
+    """Draw the cross-validated error against the degree, and a selection's verdicts.
+
+    Parameters
+    ----------
+    result
+        From `fastmemo.polynomial.cross_validate` or `fastmemo.polynomial.select_degree`.
+    ax
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from fastmemo import plot, polynomial
+    >>> ax = plot.degree_errors(polynomial.select_degree(range(30), np.log1p(range(30))))
+    """
     ax = axes_or_new(ax)
     scores: Any = getattr(result, "cross_validation", result)
     degrees, rows = np.unique(scores.degrees, return_index=True)
@@ -67,20 +112,38 @@ def degree_errors(result: CrossValidation | DegreeSelection, *, ax: Axes | None 
 
 
 def learning_curve(curve: LearningCurve | LearningVerdict, *, ax: Axes | None = None) -> Axes:
-    """Draw the error on unseen data against the training size, and the sweet spot."""
+    """Draw the error on unseen data against the training size, and the sweet spot.
+
+    Parameters
+    ----------
+    curve
+        From `fastmemo.polynomial.learning_curve` or, for any model, from
+        `fastmemo.selection.assess_learning`.
+    ax
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from fastmemo import plot, selection
+    >>> ax = plot.learning_curve(selection.assess_learning([10, 100], [[0.9, 0.8], [0.3, 0.4]]))
+    """
     ax = axes_or_new(ax)
     found: Any = curve
     training = getattr(curve, "train_rmse", None)
     mean, se = (found.mean, found.se) if training is None else (found.test_rmse, found.test_se)
     ax.errorbar(curve.train_sizes, mean, se, fmt=".-", label="test, with its standard error")
     if training is not None:
-        ax.plot(curve.train_sizes, training, ".-", label="training")
+        # A polynomial through every point has an error of 0, which would stretch a log scale.
+        shown = training > 1e-3 * mean.min()
+        ax.plot(curve.train_sizes[shown], training[shown], ".-", label="training")
     ax.axvline(curve.sweet_spot, color="0.4", linestyle=":", label="sweet spot")
     _finish_errors(ax, "training points", mean)
     if training is None:
         ax.set_ylabel("score" if found.greater_is_better else "error")
-    elif ax.get_yscale() == "log":  # A polynomial through every point has a training error of 0.
-        ax.set_ylim(bottom=mean.min() / 4)
     return ax
 
 
@@ -89,7 +152,7 @@ def _finish_errors(ax: Axes, xlabel: str, errors: Any) -> Axes:
     if len(finite) and 0 < 10 * finite.min() < finite.max():
         ax.set_yscale("log")
     ax.set(xlabel=xlabel, ylabel="RMSE")
-    ax.legend()
+    add_legend(ax)
     return ax
 
 

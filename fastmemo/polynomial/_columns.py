@@ -1,85 +1,103 @@
 """Fit the columns of a table, which share x and the weights."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
-
 import numpy as np
 
-from fastmemo._arrays import Array, read_only, require_finite, require_memory
+from fastmemo._arrays import Array, read_only, require_memory
 from fastmemo._threads import spans, thread_map
-from fastmemo.kernels.polynomial.fitting import fit_columns
+from fastmemo.kernels.polynomial.columns import (
+    MAX_LANE_ORDER,
+    Design,
+    Strip,
+    fit_columns,
+    tabulate_design,
+)
+from fastmemo.kernels.polynomial.normal_equations import set_up
 from fastmemo.kernels.polynomial.points import LANES, Points
-from fastmemo.polynomial._data import subset
-from fastmemo.polynomial._solver import TASK, Solved, solve_series
+from fastmemo.kernels.polynomial.series import Fits, fit_runs
+from fastmemo.polynomial._data import LARGEST, SMALLEST, require_range
+from fastmemo.polynomial._series import (
+    TASK,
+    Domain,
+    blank_fits,
+    fit_into,
+    refuse,
+    sum_gram_on_threads,
+)
 
-Parts: TypeAlias = list[tuple[Any, Solved]]
-"""Which columns each `Solved` stands for. A later entry overrides an earlier one."""
-
-_MOST_TERMS = 2**24  # Of one column, past which a block of them would delay Ctrl-C.
+_MOST_TERMS = 2**22  # In the design. Longer columns are long enough to be fitted one by one.
 
 
-def solve_table(points: Points, order: int, origin: float, nan_policy: str) -> Parts:
-    """Fit each column. ``nan_policy`` may also be "propagate", which gives a fit of NaN."""
+def solve_table(points: Points, order: int, origin: float, omit: bool) -> tuple[Fits, Domain]:
+    """Fit each column. One that is not finite, or that ``omit`` leaves too short, gets NaN."""
     x, table, w, power = points
     count, width = table.shape
-    if not width:
-        raise ValueError("y has no columns")
-    require_memory(8 * 4 * order * width, "the fits", "fit fewer columns at a time")
+    own = width if omit else 1
+    require_memory(8 * order * (5 * width + order * own), "the fits", "fit fewer columns at a time")
+    blank = Points(x, read_only(np.zeros(count)), w, power)
+    basis, system, condition, domain = set_up(sum_gram_on_threads, blank, order)
+    if not (condition < np.inf and system.gram[order, order] < np.inf):
+        refuse(blank, order, "x")
 
-    def solve_blank() -> Solved:
-        return solve_series((x, read_only(np.zeros(count)), w, power), order, origin)
-
-    if width > LANES // 2 and count * order <= _MOST_TERMS:
-        solved, left = _solve_in_lanes(points, solve_blank(), origin)
-        parts: Parts = [(slice(None), solved)]
+    fits = blank_fits(order, width, own)
+    fits.nodes[:, 0], fits.scales[:, 0] = basis.nodes, basis.scales
+    in_lanes = width > 2 and order <= MAX_LANE_ORDER and count * order <= _MOST_TERMS
+    if not (in_lanes and omit):
+        fits.inverse[:], fits.counts[:] = system.inverse[..., None], count
+    if in_lanes:
+        _fit_in_lanes(points, Design(basis, np.empty((count, order, 2)), origin), omit, fits)
     else:
-        parts, left = [], np.arange(width)
+        fits.rmse[:] = np.nan
 
-    if nan_policy == "propagate" and len(left):
-        finite = np.array([np.isfinite(table[:, column]).all() for column in left], bool)
-        if not finite.all():
-            parts.append((left[~finite], solve_blank()._replace(unit=np.nan)))
-            left = left[finite]
-    for column in left.tolist():
-        series = x, read_only(table[:, column]), w, power
-        if nan_policy == "omit":
-            series = subset(series, ~np.isnan(series[1]))
-        try:
-            parts.append((slice(column, column + 1), solve_series(series, order, origin)))
-        except ValueError as error:
-            if nan_policy != "omit":
-                require_finite(table, "y")
-                raise
-            raise ValueError(f"in column {column} of y, without its NaNs: {error}") from None
-    return parts
+    if not SMALLEST < fits.rmse.max() < LARGEST:
+        if len(left := np.flatnonzero(np.isnan(fits.rmse) & (fits.counts >= order))):
+            fits = _fit_apart(points, left, origin, omit, fits)
+        failed = ~np.isfinite(fits.rmse)
+        for results in (fits.newton, fits.powers, fits.rmse, *([fits.inverse] if omit else [])):
+            results[..., failed] = np.nan
+        if not SMALLEST < np.fmax.reduce(fits.rmse) < LARGEST or failed[left].any():
+            require_range(np.abs(table[np.isfinite(table)], dtype=float).max(initial=0), "y")
+    return fits, domain
 
 
-def gather(parts: Parts, width: int, read: Callable[[Solved], Array]) -> Array:
-    """Join what ``read`` gives for each part, along its last axis."""
-    out = read(parts[0][1])
-    if out.shape[-1] != width:
-        out = np.repeat(out[..., :1], width, axis=-1)
-    for columns, solved in parts[1:]:
-        out[..., columns] = read(solved)
-    return out
-
-
-def _solve_in_lanes(points: Points, blank: Solved, origin: float) -> tuple[Solved, Array]:
-    """Fit every column with the system of ``blank``. Also return those that this does not suit."""
+def _fit_in_lanes(points: Points, design: Design, omit: bool, fits: Fits) -> None:
     x, table, w, power = points
     count, width = table.shape
-    blocks = -(-width // LANES)
-    solutions, failed = np.empty((blocks, *blank.solutions.shape[1:])), np.empty((blocks, LANES))
-    shared = blank.basis, blank.system, blank.condition, origin
+    tabulate_design(x, design)
 
-    def solve_blocks(part: slice) -> None:
-        first = part.start * LANES
-        if table.flags.c_contiguous:
-            flat, stride = table.ravel()[first:], width
+    def fit_blocks(blocks: slice) -> None:
+        start, stop = blocks.start * LANES, min(blocks.stop * LANES, width)
+        if table.flags.c_contiguous and table.dtype == np.float64:
+            flat, down, across = table.ravel()[start:], width, 1
         else:
-            strip = table[:, first : part.stop * LANES]
-            flat, stride = strip.ravel(), strip.shape[1]
-        fit_columns((x, read_only(flat), w, power), stride, *shared, solutions[part], failed[part])
+            strip = table[:, start:stop].astype(np.float64, copy=False)
+            down, across = (1, count) if strip.flags.f_contiguous else (stop - start, 1)
+            flat = strip.ravel("A")
+        block = np.empty((count, LANES))
+        columns = Strip(Points(x, read_only(flat), w, power), down, across, block)
+        fit_columns(columns, design, omit, fits, start, stop)
 
-    thread_map(solve_blocks, spans(blocks, max(2 * TASK // (count * LANES), 1)))
-    return blank._replace(solutions=solutions, width=width), failed.ravel()[:width].nonzero()[0]
+    thread_map(fit_blocks, spans(-(-width // LANES), max(4 * TASK // (count * LANES), 1)))
+
+
+def _fit_apart(points: Points, columns: Array, origin: float, omit: bool, fits: Fits) -> Fits:
+    """Fit some columns as separate series, each in a basis of its own."""
+    x, table, w, power = points
+    width = table.shape[1]
+    fits = Fits(*(each if each.shape[-1] == width else each.repeat(width, -1) for each in fits))
+
+    def fit_group(group: slice) -> None:
+        ys = table.T[columns[group]].astype(np.float64, copy=False)
+        present = ~np.isnan(ys) if omit else np.True_
+
+        def end_to_end(values: Array) -> Array:
+            return read_only(np.broadcast_to(values, ys.shape)[present].ravel())
+
+        runs = Points(end_to_end(x), end_to_end(ys), end_to_end(w) if power else w, power)
+        if len(ys) == 1:
+            fit_into(runs, origin, fits, int(columns[group.start]))
+        else:
+            ends = np.broadcast_to(present, ys.shape).sum(axis=1).cumsum()
+            fit_runs(runs, ends, origin, fits, columns[group])
+
+    thread_map(fit_group, spans(len(columns), max(TASK // len(x), 1)))
+    return fits

@@ -1,20 +1,27 @@
 """`cross_validate` and its result."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array
-from fastmemo.polynomial._data import Residuals, as_data, as_degrees, for_residuals, omits_nan
+from fastmemo.kernels.polynomial.points import Points
+from fastmemo.polynomial._data import NanPolicy, as_data, as_degrees, for_residuals
 from fastmemo.polynomial._folds import fold_errors
-from fastmemo.polynomial._splits import as_splits
+from fastmemo.polynomial._splits import Folds, Seed, Split, as_splits
+
+if TYPE_CHECKING:
+    import pandas
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation:
-    """The outcome of `cross_validate`.
+    """The result of `cross_validate`.
 
     Attributes
     ----------
@@ -29,9 +36,24 @@ class CrossValidation:
     """
 
     degrees: Array
-    rmse: Array = field(repr=False)
+    rmse: Array
     mean_rmse: Array
     test_train_ratio: float
+
+    def __repr__(self) -> str:
+        best = self.mean_rmse.argmin()
+        return (
+            f"CrossValidation(lowest rmse {self.mean_rmse[best]:.3g}, at degree "
+            f"{self.degrees[best]}, over {self.rmse.shape[1]:,} folds)"
+        )
+
+    def to_frame(self) -> pandas.DataFrame:
+        """Return the mean error and its spread over the folds, with a row for each degree."""
+        import pandas
+
+        with np.errstate(over="ignore", invalid="ignore"):
+            columns = {"mean_rmse": self.mean_rmse, "std_rmse": self.rmse.std(axis=1)}
+        return pandas.DataFrame(columns, pandas.Index(self.degrees, name="degree"))
 
 
 def cross_validate(
@@ -39,10 +61,10 @@ def cross_validate(
     y: ArrayLike,
     degrees: ArrayLike,
     *,
-    cv: Any = 10,
-    rng: Any = 0,
+    cv: Folds = 10,
+    rng: Seed = 0,
     sample_weight: ArrayLike | None = None,
-    nan_policy: str = "raise",
+    nan_policy: NanPolicy = "raise",
 ) -> CrossValidation:
     """Measure the error on unseen data of polynomials of several degrees, on the same folds.
 
@@ -58,21 +80,24 @@ def cross_validate(
     rng
         Shuffles the points if ``cv`` is a number.
 
+    Returns
+    -------
+    CrossValidation
+
     Examples
     --------
     >>> x = np.arange(20)
     >>> cross_validate(x, x**2 + x % 2, [1, 2], cv=len(x)).mean_rmse.round(1)
     array([28.9,  0.6])
     """
-    data = as_data(x, y, sample_weight, omits_nan(nan_policy))
-    wanted, residuals = as_degrees(degrees), for_residuals(data.points)
-    return validate(residuals, wanted, as_splits(cv, rng, data, x, y))
+    data = as_data(x, y, sample_weight, nan_policy)
+    wanted, (points, _) = as_degrees(degrees), for_residuals(data.points)
+    return validate(points, wanted, as_splits(cv, rng, data, y))
 
 
-def validate(residuals: Residuals, degrees: Array, splits: Any) -> CrossValidation:
-    ascending, places = np.unique(degrees, return_inverse=True)
-    rmse, ratio = fold_errors(residuals.points, ascending, splits)
+def validate(points: Points, degrees: Array, splits: Iterable[Split] | None) -> CrossValidation:
+    ascending = np.array(sorted(set(degrees.tolist())))
+    rmse, ratio = fold_errors(points, ascending, splits)
     if not np.array_equal(ascending, degrees):
-        rmse = rmse[places]
-    mean = residuals.in_unit(rmse.mean(axis=1))
-    return CrossValidation(degrees, residuals.in_unit(rmse), mean, ratio)
+        rmse = rmse[np.searchsorted(ascending, degrees)]
+    return CrossValidation(degrees, rmse, rmse.mean(axis=1), ratio)

@@ -1,36 +1,53 @@
 """Checked data, in the form that the kernels read."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fastmemo._arrays import (
     Array,
+    Clock,
+    RareInputError,
     as_choice,
     as_count,
     as_floats,
+    as_numeric,
+    as_times,
     as_vector,
     as_weights,
     read_only,
+    require_aligned,
     require_finite,
     require_same_length,
 )
 from fastmemo.kernels.polynomial.basis import MAX_ORDER
-from fastmemo.kernels.polynomial.fitting import LARGEST_SAFE, SMALLEST_SAFE
 from fastmemo.kernels.polynomial.points import Points
-from fastmemo.polynomial._axis import Axis, as_axis
+
+NanPolicy: TypeAlias = Literal["raise", "omit"]
 
 MAX_DEGREE = MAX_ORDER - 1
 NO_WEIGHTS = read_only(np.empty(0))
+SMALLEST, LARGEST = 1e-100, 1e100
+"""Where the largest y and the largest weight must lie, for their products to fit in float64."""
+
+_NUMBERS = Clock()
 
 
 class Data(NamedTuple):
-    """The points that count, and ``kept``, a mask of them among the user's unless all do."""
+    """The points that count, among the user's rows.
 
-    axis: Axis
+    ``given_x`` has the x of every row, and ``kept`` marks those that count, unless all do. If y
+    was a table, ``shape`` is that of its axes but ``axis``, which ``points.y`` has flattened.
+    """
+
+    clock: Clock
     points: Points
+    given_x: Array
     kept: Array | None
+    omit: bool
+    axis: int
+    shape: tuple[int, ...]
 
 
 def as_degree(value: Any, name: str = "degree") -> int:
@@ -46,90 +63,82 @@ def as_degrees(value: Any) -> Array:
     return np.array(degrees, np.intp)
 
 
-def omits_nan(nan_policy: Any) -> bool:
-    return as_choice(nan_policy, "nan_policy", ("raise", "omit")) == "omit"
+def as_x(value: Any, clock: Clock | None = None) -> tuple[Clock, Array]:
+    """Return the clock, by default that of ``value``, and its floats. Missing ones are NaN."""
+    if type(value) is np.ndarray and value.dtype.char == "d" and clock in (None, _NUMBERS):
+        return _NUMBERS, as_floats(value, "x")
+    times = as_times(value, "x")
+    clock = clock or Clock.of(times, "x")
+    return clock, clock.floats(times, "x")
 
 
-def as_data(x: Any, y: Any, sample_weight: Any, omit: bool, *, columns: bool = False) -> Data:
-    """Convert the arguments, and drop rows that weigh nothing or, with ``omit``, hold NaN.
+def as_data(x: Any, y: Any, sample_weight: Any, nan_policy: Any, axis: Any = None) -> Data:
+    """Convert the arguments, and drop the rows that weigh nothing or are to be omitted.
 
-    With ``columns``, ``y`` may be a table. Its NaNs are left in place.
+    Given an ``axis``, y may be a table. That keeps its dtype, its layout and its NaNs.
     """
-    axis, x = as_axis(x)
-    x, y = as_vector(x, "x"), as_floats(y, "y", masked_as_nan=True)
-    if columns and y.ndim > 2:
-        raise ValueError(f"y must have one or two dimensions, but has shape {y.shape}")
-    if not (columns and y.ndim == 2):
-        y = as_vector(y, "y")
+    omit = as_choice(nan_policy, "nan_policy", ("raise", "omit")) == "omit"
+    if type(y) is not np.ndarray or sample_weight is not None:
+        require_aligned(x=x, y=None if axis else y, sample_weight=sample_weight)
+    (clock, x), y = as_x(x), as_numeric(y, "y", masked_as_nan=True)
+    if axis:
+        axis = as_count(axis, "axis", minimum=-y.ndim, maximum=y.ndim - 1)
+        y = np.moveaxis(y, axis, 0)
+    if shape := () if axis is None else y.shape[1:]:
+        if 0 in shape:
+            raise ValueError("y has no columns")
+        y = y.reshape(len(y), math.prod(shape))
+    else:
+        y = as_vector(y.astype(np.float64, copy=False), "y")
+    x = as_vector(x, "x")
     if len(x) != len(y):
         require_same_length(x=x, y=y)
-    if sample_weight is None and not omit:
-        return Data(axis, (x, y, NO_WEIGHTS, 0), None)
 
-    points, kept = (x, y, NO_WEIGHTS, 0), np.ones(len(x), bool)
+    points, kept = Points(x, y, NO_WEIGHTS, 0), None
     if sample_weight is not None:
         w = as_weights(sample_weight, "sample_weight", len(x))
-        points, kept = (x, y, rescaled(w)[0], 1), w > 0
+        require_range(w.max(initial=0), "weight")
+        points, kept = Points(x, y, w, 1), w > 0
     if omit:
-        kept &= ~(np.isnan(x) | (np.isnan(y) if y.ndim == 1 else False))
-    if kept.all():
-        return Data(axis, points, None)
+        kept = ~(np.isnan(x) | (False if shape else np.isnan(y))) & (True if kept is None else kept)
+    if kept is None or kept.all():
+        return Data(clock, points, x, None, omit, axis, shape)
     for name, values in (("x", x), ("y", y)):  # Before the drop, so that rows keep their numbers.
         if values.ndim == 1 or not omit:
             require_finite(np.where(kept, values.T, 0).T, name)
-    return Data(axis, subset(points, kept), kept)
+    return Data(clock, subset(points, kept), x, kept, omit, axis, shape)
 
 
 def subset(points: Points, rows: Array) -> Points:
     """Return the points that a mask or an array of indices picks."""
     x, y, w, power = points
-    return read_only(x[rows]), read_only(y[rows]), read_only(w[rows]) if power else w, power
+    return Points(read_only(x[rows]), read_only(y[rows]), read_only(w[rows]) if power else w, power)
 
 
-def rescaled(values: Array) -> tuple[Array, float]:
-    """Return finite values in a safe range, and the power of two that they were divided by."""
-    peak = max(values.max(initial=0), -values.min(initial=0))
-    if peak == 0 or SMALLEST_SAFE <= peak <= LARGEST_SAFE:
-        return values, 1.0
-    unit = 2.0 ** (math.frexp(peak)[1] - 1)
-    return read_only(values / unit), unit
+def require_range(peak: float, what: str) -> None:
+    if peak and not SMALLEST <= peak <= LARGEST:
+        raise RareInputError(
+            f"the largest {what} must be from {SMALLEST:g} to {LARGEST:g} in size, not {peak:.3g}"
+        )
 
 
-def times_unit(values: Array, unit: float) -> Array:
-    """Undo `rescaled`, in a result."""
-    if unit == 1:
-        return values
-    with np.errstate(over="ignore"):
-        return values * unit
+def for_residuals(points: Points) -> tuple[Points, float]:
+    """Check a series of which only the residuals matter, and shift y as far as that is exact.
 
-
-class Residuals(NamedTuple):
-    """Points for which only the residuals of fits matter, and the unit of their y.
-
-    Errors below ``resolution`` units are no more than the rounding of the user's y.
+    Also return the size of error that is no more than the rounding of the user's y.
     """
-
-    points: Points
-    unit: float
-    resolution: float
-
-    def in_unit(self, errors: Array) -> Array:
-        return times_unit(errors, self.unit)
-
-    def for_verdicts(self, errors: Array) -> Array:
-        """Return finite errors, among which those that are mere rounding are equal."""
-        return np.clip(errors / self.unit, self.resolution, 1e150)
-
-
-def for_residuals(points: Points) -> Residuals:
-    """Check that the points are finite, and shift and scale y as far as that is exact."""
     x, y, w, power = points
     require_finite(x, "x")
     require_finite(y, "y")
     if len(x) < 2:
         raise ValueError(f"holding points out takes at least 2, but there are {len(x)}")
-    y, unit = rescaled(y)
     nearest, farthest = sorted((float(y.min()), float(y.max())), key=abs)
+    require_range(abs(farthest), "y")
     if nearest and 1 <= farthest / nearest <= 2:  # Sterbenz's lemma
         y = read_only(y - nearest)
-    return Residuals((x, y, w, power), unit, (abs(farthest) or 1.0) * 2.0**-50)
+    return Points(x, y, w, power), (abs(farthest) or 1.0) * 2.0**-50
+
+
+def for_verdicts(errors: Array, resolution: float) -> Array:
+    """Return finite errors, among which those that are mere rounding are equal."""
+    return np.clip(errors, resolution, 1e150)

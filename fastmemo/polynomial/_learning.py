@@ -1,8 +1,10 @@
 """`learning_curve` and its result."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,21 +19,34 @@ from fastmemo._arrays import (
     require_memory,
 )
 from fastmemo._threads import executor_map, spans
+from fastmemo.kernels.polynomial.normal_equations import blank_system
 from fastmemo.kernels.polynomial.points import Points
-from fastmemo.kernels.polynomial.validation import learning_errors
-from fastmemo.polynomial._data import as_data, as_degree, for_residuals, omits_nan, subset
-from fastmemo.polynomial._folds import overflow_as_infinity
-from fastmemo.polynomial._solver import choose_from_all, choose_from_sample
+from fastmemo.kernels.polynomial.validation import Ladder, learning_errors
+from fastmemo.polynomial._curves import values_at
+from fastmemo.polynomial._data import (
+    NanPolicy,
+    as_data,
+    as_degree,
+    for_residuals,
+    for_verdicts,
+    subset,
+)
+from fastmemo.polynomial._folds import as_rmse
+from fastmemo.polynomial._series import solve_series
+from fastmemo.polynomial._splits import Seed
 from fastmemo.selection import assess_learning
+
+if TYPE_CHECKING:
+    import pandas
 
 _DEFAULT_SHARES = np.arange(5, 95, 3) / 100  # The post's 30 sizes.
 _TERMS_PER_TASK = 2**22
 _MOST_TERMS_PER_TASK = 2**28
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LearningCurve:
-    """The outcome of `learning_curve`.
+    """The result of `learning_curve`.
 
     Attributes
     ----------
@@ -43,18 +58,33 @@ class LearningCurve:
         The standard error of `test_rmse` that is due to the choice of splits.
     test_errors : ndarray, shape (sizes, repeats)
         Each split's error on unseen points.
-    sweet_spot, learns, overtrains
-        As in `fastmemo.selection.assess_learning`.
+    verdict, sweet_spot, learns, overtrains
+        As in `fastmemo.selection.LearningVerdict`.
     """
 
     train_sizes: Array
-    train_rmse: Array = field(repr=False)
+    train_rmse: Array
     test_rmse: Array
-    test_se: Array = field(repr=False)
-    test_errors: Array = field(repr=False)
+    test_se: Array
+    test_errors: Array
     sweet_spot: int
     learns: bool
     overtrains: bool
+    verdict: str
+
+    def __repr__(self) -> str:
+        sizes, errors = self.train_sizes, self.test_rmse
+        return (
+            f"LearningCurve({self.verdict}: rmse {errors[0]:.3g} at size {sizes[0]}, "
+            f"{errors[-1]:.3g} at {sizes[-1]}; sweet spot {self.sweet_spot})"
+        )
+
+    def to_frame(self) -> pandas.DataFrame:
+        """Return the curve, with a row for each training size."""
+        import pandas
+
+        columns = {name: getattr(self, name) for name in ("train_rmse", "test_rmse", "test_se")}
+        return pandas.DataFrame(columns, pandas.Index(self.train_sizes, name="train_size"))
 
 
 def learning_curve(
@@ -64,9 +94,10 @@ def learning_curve(
     *,
     train_sizes: ArrayLike | None = None,
     repeats: int = 100,
-    rng: Any = 0,
+    rng: Seed = 0,
     sample_weight: ArrayLike | None = None,
-    nan_policy: str = "raise",
+    nan_policy: NanPolicy = "raise",
+    tolerance: float = 0.1,
     confidence_level: float = 0.95,
 ) -> LearningCurve:
     """Measure how the error on unseen data changes with the number of training points.
@@ -86,8 +117,12 @@ def learning_curve(
         The number of random splits of each size.
     rng
         Draws the splits.
-    confidence_level
+    tolerance, confidence_level
         As in `fastmemo.selection.assess_learning`, which gives the verdicts.
+
+    Returns
+    -------
+    LearningCurve
 
     Examples
     --------
@@ -97,33 +132,33 @@ def learning_curve(
     (50, True, False)
     """
     order, repeats = as_degree(degree) + 1, as_count(repeats, "repeats", minimum=2)
-    residuals = for_residuals(as_data(x, y, sample_weight, omits_nan(nan_policy)).points)
-    points, basis = residuals.points, np.empty((3, order))
-    if not choose_from_sample(points, basis):
-        choose_from_all(points, basis, "x")
-    count = len(points[0])
-    sizes = _as_sizes(train_sizes, count, order)
-    require_memory(8 * 8 * len(sizes) * repeats, "the errors", "use fewer repeats or sizes")
+    points, resolution = for_residuals(as_data(x, y, sample_weight, nan_policy).points)
+    residuals = points.y - values_at(solve_series(points, order, 0.0)[0], points.x)[:, 0]
+    sizes = _as_sizes(train_sizes, len(points.x), order)
+    require_memory(8 * 12 * len(sizes) * repeats, "the errors", "use fewer repeats or sizes")
+    train, test, luck = _split_errors(points, residuals, order, sizes, repeats, as_rng(rng))
 
-    train, test = _split_errors(points, order, sizes, repeats, as_rng(rng))
-    errors = residuals.in_unit(test)
-    verdict = assess_learning(
+    # Without the luck of the test sets, what is left is the effect of the training sets.
+    found = assess_learning(
         sizes,
-        residuals.for_verdicts(errors),
-        test_train_ratio=(count - sizes) / sizes,
+        for_verdicts(test - luck, resolution),
+        tolerance=tolerance,
+        test_train_ratio=0,
         confidence_level=confidence_level,
     )
+    means = for_verdicts(test.mean(axis=1), resolution)
     with np.errstate(over="ignore", invalid="ignore"):
         spread = test.std(axis=1, ddof=1)
     return LearningCurve(
         train_sizes=sizes,
-        train_rmse=residuals.in_unit(train.mean(axis=1)),
-        test_rmse=residuals.in_unit(test.mean(axis=1)),
-        test_se=residuals.in_unit(spread / np.sqrt(repeats)),
-        test_errors=errors,
-        sweet_spot=int(verdict.sweet_spot),
-        learns=verdict.learns,
-        overtrains=verdict.overtrains,
+        train_rmse=train.mean(axis=1),
+        test_rmse=test.mean(axis=1),
+        test_se=spread / np.sqrt(repeats),
+        test_errors=test,
+        sweet_spot=int(sizes[np.argmax(means <= (1 + tolerance) * means.min())]),
+        learns=found.learns,
+        overtrains=found.overtrains,
+        verdict=found.verdict,
     )
 
 
@@ -154,13 +189,23 @@ def _as_sizes(value: ArrayLike | None, count: int, order: int) -> Array:
 
 
 def _split_errors(
-    points: Points, order: int, sizes: Array, repeats: int, rng: np.random.Generator
-) -> Array:
-    """Return the training and the test errors, each of shape (sizes, repeats)."""
-    count = len(points[0])
+    points: Points,
+    residuals: Array,
+    order: int,
+    sizes: Array,
+    repeats: int,
+    rng: np.random.Generator,
+) -> tuple[Array, Array, Array]:
+    """Return the training errors, the test errors and their luck, each by ``[size, repeat]``.
+
+    ``residuals`` are those of the fit to all the points. A test set's luck is how far their rmse on
+    it lies above their rmse on all.
+    """
+    count = len(points.x)
     terms = (count + order**2) * order  # Of one size in one repeat.
     size_parts = spans(len(sizes), max(_MOST_TERMS_PER_TASK // terms, 1))
-    rmse = np.empty((2, len(sizes), repeats))
+    squares = np.empty((3, len(sizes), repeats))
+    weighted = residuals**2 * (points.w if points.power else 1)
 
     def tasks() -> Iterator[tuple[Array, slice, slice]]:
         for part in spans(repeats, max(_TERMS_PER_TASK // (terms * len(sizes)), 1)):
@@ -170,11 +215,20 @@ def _split_errors(
 
     def measure(task: tuple[Array, slice, slice]) -> None:
         rows, size_part, part = task
-        squares = np.empty((len(rows), len(sizes[size_part]), 2))
-        room = np.empty((3, order)), np.empty((3, order + 1, order + 1)), np.empty(2 * count)
-        learning_errors(subset(points, rows.ravel()), count, sizes[size_part], *room, squares)
-        rmse[:, size_part, part] = np.sqrt(squares).T
+        some, out = sizes[size_part], np.empty((len(rows), len(sizes[size_part]), 2))
+        ladder = Ladder(*blank_system(order), np.empty(1, np.intp), np.empty((1, order)))
+        room = np.empty_like(ladder.system.gram), np.empty(count)
+        learning_errors(subset(points, rows.ravel()), some, ladder, room, out)
+        squares[:2, size_part, part] = out.T
+
+        def tails(values: Array) -> Array:
+            return np.add.reduceat(values[rows], some, axis=1)[:, ::-1].cumsum(axis=1)[:, ::-1]
+
+        totals = tails(points.w) if points.power else count - some
+        squares[2, size_part, part] = (tails(weighted) / totals).T
 
     for _ in executor_map(measure, tasks(), None):
         pass
-    return overflow_as_infinity(rmse)
+    train, test, baseline = as_rmse(squares)
+    overall = np.sqrt(weighted.sum() / (points.w.sum() if points.power else count))
+    return train, test, baseline - overall

@@ -1,21 +1,52 @@
 """The drop-in for `numpy.polyfit`."""
 
-from typing import Any
+import warnings
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastmemo._arrays import Array, as_floats, read_only, require_finite, require_memory, split_mask
+from fastmemo._arrays import (
+    Array,
+    RareInputError,
+    as_floats,
+    drop_in,
+    read_only,
+    require_memory,
+    split_mask,
+)
 from fastmemo.kernels.polynomial.points import Points
-from fastmemo.kernels.polynomial.refinement import INVERSE
-from fastmemo.kernels.polynomial.vandermonde import vandermonde_triangle
-from fastmemo.polynomial._axis import as_axis
-from fastmemo.polynomial._columns import gather, solve_table
-from fastmemo.polynomial._data import MAX_DEGREE, NO_WEIGHTS, rescaled, subset
-from fastmemo.polynomial._fit import covariance
-from fastmemo.polynomial._solver import Solved, solve_series
+from fastmemo.kernels.polynomial.series import Fits
+from fastmemo.kernels.polynomial.vandermonde import may_cancel, vandermonde_triangle
+from fastmemo.polynomial._columns import solve_table
+from fastmemo.polynomial._curves import covariance, in_powers
+from fastmemo.polynomial._data import MAX_DEGREE, NO_WEIGHTS, as_x, require_range, subset
+from fastmemo.polynomial._series import solve_series
+
+# `numpy.polyval` spoils a fit if it adds these shares of the rmse and of y's spread to the rmse.
+_OF_RMSE, _OF_SPREAD = 0.01, 1e-6
 
 
+def _numpys(
+    x: Any, y: Any, deg: Any, rcond: Any = None, full: Any = False, w: Any = None, cov: Any = False
+) -> Any:
+    """Call NumPy, unless it would scale its matrix to infinity or NaN, on which LAPACK can hang."""
+    x, w = np.asarray(x), None if w is None else np.asarray(w)
+    if w is not None and w.ndim != 1:
+        raise TypeError("expected a 1-d array for weights")
+    if x.ndim == 1 and x.size and 0 <= deg < np.inf and (w is None or w.shape == x.shape):
+        require_memory(24 * len(x) * (int(deg) + 1), "the Vandermonde matrix", "lower the degree")
+        with np.errstate(all="ignore"):
+            matrix = np.vander(x + 0.0, int(deg) + 1).T * (1 if w is None else w)
+            scales = abs((matrix * matrix).sum(axis=1))
+        if not np.all((scales > 0) & (scales < np.inf)):
+            raise np.linalg.LinAlgError(
+                "x and w must be finite, and no weighted power of x may overflow or be 0 throughout"
+            )
+    return np.polyfit(x, y, deg, rcond, full, w, cov)
+
+
+@drop_in("numpy", peer=_numpys)
 def polyfit(
     x: ArrayLike,
     y: ArrayLike,
@@ -23,44 +54,75 @@ def polyfit(
     rcond: float | None = None,
     full: bool = False,
     w: ArrayLike | None = None,
-    cov: bool | str = False,
+    cov: bool | Literal["unscaled"] = False,
 ) -> Any:
     """Fit a polynomial, with the arguments and results of `numpy.polyfit`.
 
-    It minimises ``sum((w * (y - p(x)))**2)``, and returns the highest power first. Where NumPy's
-    default ``rcond`` would discard part of a well-posed fit, this returns the whole fit. NumPy
-    itself gets complex data, problems without a unique solution, and an ``rcond`` that cuts.
+    The coefficients are exact. Where x lies so far from 0 that they cancel in `numpy.polyval`, it
+    warns, and returns NumPy's result if that evaluates better. NumPy itself gets complex data,
+    problems without a unique solution, and an ``rcond`` that cuts.
+
+    Parameters
+    ----------
+    x : array_like, shape (n,)
+    y : array_like, shape (n,) or (n, columns)
+    deg
+        The degree.
+    rcond
+        Singular values below this share of the largest are cut.
+    full
+        Whether to add the sums of squared residuals, the rank, the singular values and ``rcond``.
+    w : array_like, shape (n,)
+        The fit minimises ``sum((w * (y - p(x)))**2)``.
+    cov
+        Whether to add the covariance. With "unscaled", ``1 / w`` is the noise of each point.
+
+    Returns
+    -------
+    ndarray or tuple
+        The coefficients, highest power first, and whatever ``full`` or ``cov`` adds.
 
     Examples
     --------
     >>> polyfit([10, 20, 30], [23, 43, 63], 1)
     array([2., 3.])
     """
-    arrays = _as_array(x, "x"), _as_array(y, "y"), None if w is None else _as_array(w, "w")
-    try:
-        result = _polyfit(x, arrays[1], deg, rcond, full, arrays[2], cov)
-    except (TypeError, ValueError, OverflowError):
-        result = None
-    if result is None:
-        _require_scalable(arrays[0], deg, arrays[2])
-        return np.polyfit(*arrays[:2], deg, rcond, full, arrays[2], cov)  # type: ignore[call-overload]
-    return result
+    given_x, y, w = _as_array(x, "x"), _as_array(y, "y"), None if w is None else _as_array(w, "w")
+    if not (
+        0 <= deg <= MAX_DEGREE
+        and y.ndim <= 2
+        and y.size
+        and given_x.shape == y.shape[:1] == (given_x if w is None else w).shape
+    ):
+        raise RareInputError
+    (clock, xs), order = as_x(x), int(deg) + 1
+    points, origin = _as_points(xs, y, w), float(clock.origin)
+    if cov and not full and cov != "unscaled" and len(xs) <= order:
+        raise RareInputError
+    fits, (lowest, highest) = _solve(points, order, origin)
+    coef, theirs = fits.powers[::-1], None
+    if may_cancel(fits, max(-origin - lowest, origin + highest), _OF_RMSE, _OF_SPREAD):
+        theirs = _mend_cancellation(coef, fits.rmse, points, origin, rcond)
+    coef = coef if y.ndim == 2 else coef[:, 0]
+    if rcond is None and not full and not cov:
+        return coef
 
-
-def _require_scalable(x: Array, deg: Any, w: Array | None) -> None:
-    """Refuse a matrix that NumPy would scale to infinity or NaN, on which LAPACK can hang."""
-    if w is not None and w.ndim != 1:
-        raise TypeError("expected a 1-d array for weights")
-    if x.ndim != 1 or not x.size or not 0 <= deg < np.inf or (w is not None and w.shape != x.shape):
-        return  # NumPy names these faults.
-    require_memory(24 * len(x) * (int(deg) + 1), "the Vandermonde matrix", "lower the degree")
-    with np.errstate(all="ignore"):
-        matrix = np.vander(x + 0.0, int(deg) + 1).T * (1 if w is None else w)
-        scales = abs((matrix * matrix).sum(axis=1))
-    if not np.all((scales > 0) & (scales < np.inf)):
-        raise np.linalg.LinAlgError(
-            "x and w must be finite, and no weighted power of x may overflow or be 0 throughout"
-        )
+    squares = (fits.rmse / fits.inverse[0, 0]) ** 2
+    if full or rcond is not None:
+        singular = _singular_values(fits, origin)
+        if rcond is None:
+            rcond = len(xs) * np.finfo(given_x.dtype if given_x.dtype.kind == "f" else float).eps
+        elif not singular[-1] > rcond * singular[0]:
+            raise RareInputError
+        if full:
+            ours = squares if len(xs) > order else np.empty(0), np.int32(order), singular, rcond
+            return coef, *(theirs or ours)
+    if not cov:
+        return coef
+    std = np.ones(1) if cov == "unscaled" else np.sqrt(squares / (len(xs) - order))
+    with np.errstate(over="ignore", invalid="ignore"):
+        matrices = covariance(in_powers(fits, origin, fits.inverse), std)[::-1, ::-1]
+    return coef, matrices if y.ndim == 2 else matrices[..., 0]
 
 
 def _as_array(value: Any, name: str) -> Array:
@@ -71,65 +133,64 @@ def _as_array(value: Any, name: str) -> Array:
         )
     if array.ndim == 0:
         raise TypeError(f"{name} must be an array, not a single value")
+    if array.dtype.kind == "c":
+        raise RareInputError
     return array
 
 
-def _polyfit(
-    given_x: Any, y: Array, deg: Any, rcond: Any, full: bool, w: Array | None, cov: Any
-) -> Any:
-    """Return the result; return None or raise for what is NumPy's to answer or to refuse."""
-    (axis, x), y, order = as_axis(given_x), as_floats(y, "y"), int(deg) + 1
-    if not (0 <= deg <= MAX_DEGREE and x.ndim == 1 and y.ndim in (1, 2) and len(x) == len(y)):
-        return None
-    points, w_unit = _weighted(read_only(x), read_only(y) if y.ndim == 1 else y, w)
-    if y.ndim == 1:
-        solved = solve_series(points, order, axis.origin)
-        coef, parts, width = solved.series_coef()[::-1], [(slice(None), solved)], 1
-    else:
-        parts, width = solve_table(points, order, axis.origin, "propagate"), y.shape[1]
-        coef, solved = gather(parts, width, Solved.coef)[::-1], parts[0][1]
-    if rcond is None and not full and not cov:
-        return coef
+def _as_points(x: Array, y: Array, w: Array | None) -> Points:
+    y = as_floats(y, "y")
+    points = Points(read_only(x), read_only(y) if y.ndim == 1 else y, NO_WEIGHTS, 0)
+    if w is None:
+        return points
+    w = read_only(abs(as_floats(w, "w")))
+    peak = float(w.max())
+    require_range(peak * peak or peak, "weight")
+    points = points._replace(w=w, power=2)
+    return points if w.all() else subset(points, w > 0)
+
+
+def _solve(points: Points, order: int, origin: float) -> tuple[Fits, tuple[float, float]]:
+    if points.y.ndim == 2:
+        return solve_table(points, order, origin, omit=False)
+    return solve_series(points, order, origin)
+
+
+def _singular_values(fits: Fits, origin: float) -> Array:
+    """Return those of the weighted Vandermonde matrix whose columns have length 1."""
+    triangle = np.zeros(fits.inverse.shape[:2])
+    vandermonde_triangle(fits, origin, triangle)
+    return np.linalg.svd(triangle, compute_uv=False)
+
+
+def _mend_cancellation(
+    coef: Array, rmse: Array, points: Points, origin: float, rcond: float | None
+) -> list[Any] | None:
+    """Warn if `numpy.polyval` spoils a fit, and put in NumPy's coefficients where they do better.
+
+    If it puts in any, it returns what ``full`` adds to them.
+    """
+    x, y, w = points.x + origin, points.y.reshape(len(points.x), -1), points.w
+    weights = w if points.power else None
+
+    def polyval_rmse(coef: Array) -> Array:
+        squares = (y - np.polyval(coef, x[:, None])) ** 2
+        errors = np.sqrt(np.average(squares, 0, None if weights is None else w**2))
+        return np.nan_to_num(errors, nan=np.inf)
 
     with np.errstate(all="ignore"):
-        norms = gather(parts, width, lambda part: part.in_unit(np.sqrt(part.squares())))
-        if full or rcond is not None:
-            singular = _singular_values(solved, axis.origin)
-            if rcond is None:
-                rcond = len(x) * _epsilon(given_x)
-            elif not singular[-1] > rcond * singular[0]:
-                return None
-            if full:
-                squares = (norms * w_unit) ** 2 if len(x) > order else np.empty(0)
-                return coef, squares, np.int32(order), singular, rcond
-        if not cov:
-            return coef
-        if cov != "unscaled" and len(x) == order:
+        errors = polyval_rmse(coef)
+        spoilt = errors > (1 + _OF_RMSE) * rmse + _OF_SPREAD * y.std(axis=0)
+        if not spoilt.any():
             return None
-        noise = np.array([1 / w_unit]) if cov == "unscaled" else norms / np.sqrt(len(x) - order)
-        matrices = covariance(solved, noise)[::-1, ::-1]
-    return coef, matrices if y.ndim == 2 else matrices[..., 0]
-
-
-def _weighted(x: Array, y: Array, w: Array | None) -> tuple[Points, float]:
-    """Return the points that count, and what their ``w`` was divided by."""
-    if w is None:
-        return (x, y, NO_WEIGHTS, 0), 1.0
-    if w.shape != x.shape:
-        raise TypeError("w must have the shape of x")
-    w = read_only(abs(as_floats(w, "w")))
-    require_finite(w, "w")
-    w, unit = rescaled(w)
-    return (x, y, w, 2) if w.all() else subset((x, y, w, 2), w > 0), unit
-
-
-def _epsilon(x: Any) -> Any:
-    dtype = np.asarray(x).dtype
-    return np.finfo(dtype if dtype.kind == "f" else np.float64).eps
-
-
-def _singular_values(solved: Solved, origin: float) -> Array:
-    """Return those of the weighted Vandermonde matrix whose columns have length 1."""
-    triangle = np.zeros((solved.basis.shape[1],) * 2)
-    vandermonde_triangle(solved.basis, solved.system[INVERSE], origin, triangle)
-    return np.linalg.svd(triangle, compute_uv=False)
+        finite = np.where(np.isnan(rmse), 0, y)
+        theirs, *others = _numpys(x, finite, len(coef) - 1, rcond, True, weights)
+        better = spoilt & (polyval_rmse(theirs) < errors)
+    warnings.warn(
+        "x lies so far from 0 that these coefficients cancel in numpy.polyval; "
+        "fastmemo.polynomial.fit evaluates the same fit exactly",
+        np.exceptions.RankWarning,
+        stacklevel=4,
+    )
+    coef[:, better] = theirs[:, better]
+    return others if better.any() else None

@@ -1,46 +1,74 @@
 """`select_degree` and its result."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastmemo._arrays import Array
+from fastmemo._arrays import Array, as_real
+from fastmemo.kernels.polynomial.points import Points
 from fastmemo.polynomial._cross_validation import CrossValidation, validate
-from fastmemo.polynomial._data import Residuals, as_data, as_degrees, for_residuals, omits_nan
-from fastmemo.polynomial._fit import Fit, fit_data
-from fastmemo.polynomial._solver import TooFewPointsError
-from fastmemo.polynomial._splits import as_splits
+from fastmemo.polynomial._data import NanPolicy, as_data, as_degrees, for_residuals, for_verdicts
+from fastmemo.polynomial._fit import Unit, fit_data
+from fastmemo.polynomial._noise import NoiseKind, as_noise_kind, degree_deviances
+from fastmemo.polynomial._result import Fit
+from fastmemo.polynomial._series import TooFewPointsError, solve_series
+from fastmemo.polynomial._splits import Folds, Seed, Split, as_splits, runs_of
 from fastmemo.selection import Comparison, compare
 
-_HIGHEST_DEFAULT = 10
+if TYPE_CHECKING:
+    import pandas
+
+Result = TypeVar("Result")
+
+_DEFAULT_DEGREES = np.arange(11)
+_DEFAULT_FOLDS = 10
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class DegreeSelection:
-    """The outcome of `select_degree`.
+    """The result of `select_degree`.
 
     Attributes
     ----------
     degree : int
-        The lowest degree that the best-scoring one does not beat beyond noise.
+        The lowest degree that no higher one improves on beyond noise.
     fit : Fit
-        The model to deploy: that degree, fitted to all the data.
-    overfit_hawkins : list of int
-        The higher degrees that do not predict better than it.
-    overfit_gelman : list of int
-        The higher degrees that predict worse than it.
+        The model to deploy: that degree, fitted to all the data, with the noise that was found.
+    overfit_hawkins, overfit_gelman : list of int
+        The higher degrees that predict no better than it, and those that predict worse.
     cross_validation : CrossValidation
-        The errors behind the verdicts, by ascending degree.
+        The errors behind those two lists, by ascending degree.
+    bic : ndarray or None
+        Each degree's criterion, less the lowest. It is None if the folds chose the degree.
     """
 
     degree: int
-    fit: Fit = field(repr=False)
+    fit: Fit
     overfit_hawkins: list[int]
     overfit_gelman: list[int]
-    cross_validation: CrossValidation = field(repr=False)
+    cross_validation: CrossValidation
+    bic: Array | None
+
+    def __repr__(self) -> str:
+        return (
+            f"DegreeSelection(degree={self.degree}, overfit_hawkins={self.overfit_hawkins}, "
+            f"overfit_gelman={self.overfit_gelman})"
+        )
+
+    def to_frame(self) -> pandas.DataFrame:
+        """Return the errors and the verdicts, with a row for each degree."""
+        frame = self.cross_validation.to_frame()
+        return (frame if self.bic is None else frame.assign(bic=self.bic)).assign(
+            selected=frame.index == self.degree,
+            overfits_hawkins=frame.index.isin(self.overfit_hawkins),
+            overfits_gelman=frame.index.isin(self.overfit_gelman),
+        )
 
 
 def select_degree(
@@ -48,25 +76,37 @@ def select_degree(
     y: ArrayLike,
     degrees: ArrayLike | None = None,
     *,
-    cv: Any = 10,
-    rng: Any = 0,
+    cv: Folds | None = None,
+    rng: Seed = 0,
+    noise: NoiseKind = "auto",
+    unit: Unit = "D",
     sample_weight: ArrayLike | None = None,
-    nan_policy: str = "raise",
+    nan_policy: NanPolicy = "raise",
+    tolerance: float = 0.1,
     confidence_level: float = 0.95,
 ) -> DegreeSelection:
-    """Find the simplest polynomial that predicts as well as any, and the degrees that overfit.
+    """Find the lowest degree that no higher one improves on beyond noise, and those that overfit.
 
-    The degree with the lowest mean error beats a lower one if `fastmemo.selection.compare` finds
-    it better or, from the logarithms of the errors, more than twice as accurate.
+    By default the degree and the noise are chosen together, by the Bayesian information criterion.
+    So a slow wander that neighbouring points share does not pass for a trend. The higher degrees
+    are then judged on ten folds, which are shuffled, or are runs of x if the noise is correlated.
 
     Parameters
     ----------
-    x, y, cv, rng, sample_weight, nan_policy
-        As in `cross_validate`.
+    x, y, noise, unit, sample_weight, nan_policy
+        As in `fit`, for one series.
     degrees
         The candidates. By default 0 to 10, or as many of those as every training set allows.
-    confidence_level
-        As in `fastmemo.selection.compare`, which makes each comparison.
+    cv, rng
+        As in `cross_validate`. Given ``cv``, those folds alone choose the degree: the lowest
+        against which the one with the least error overfits by Hawkins.
+    tolerance, confidence_level
+        As in `fastmemo.selection.compare`, which makes each comparison. The criterion also asks
+        each further coefficient to pass a t test at that level.
+
+    Returns
+    -------
+    DegreeSelection
 
     Examples
     --------
@@ -74,42 +114,73 @@ def select_degree(
     >>> select_degree(x, 1 + x**2, range(5))
     DegreeSelection(degree=2, overfit_hawkins=[3, 4], overfit_gelman=[])
     """
-    data = as_data(x, y, sample_weight, omits_nan(nan_policy))
-    residuals = for_residuals(data.points)
-    splits = as_splits(cv, rng, data, x, y)
-    if degrees is None:
-        scores = _validate_default_degrees(residuals, splits)
-    else:
-        scores = validate(residuals, np.unique(as_degrees(degrees)), splits)
-    candidates, errors = scores.degrees.tolist(), residuals.for_verdicts(scores.rmse)
+    data, kind = as_data(x, y, sample_weight, nan_policy), as_noise_kind(noise)
+    points, resolution = for_residuals(data.points)
+    level = as_real(confidence_level, "confidence_level", low=0, high=1, strict=True)
+    wanted = _DEFAULT_DEGREES if degrees is None else np.unique(as_degrees(degrees))
 
-    def judge(simple: int, complex_: int, table: Array = errors) -> Comparison:
+    def within_reach(attempt: Callable[[Array], Result], candidates: Array) -> Result:
+        while True:
+            try:
+                return attempt(candidates)
+            except TooFewPointsError as error:
+                if degrees is not None or not error.distinct:
+                    raise
+                candidates = candidates[: error.distinct]
+
+    bic = None
+    if cv is None:
+        both = within_reach(lambda some: _criteria(points, some, resolution, kind, level), wanted)
+        correlated = both[1].min() < both[0].min()
+        bic, kind = both.min(axis=0), "correlated" if correlated else "independent"
+        wanted, cv = wanted[: len(bic)], min(_DEFAULT_FOLDS, len(points.x))
+    if bic is not None and kind == "correlated":
+        splits: Iterable[Split] | None = runs_of(
+            np.argsort(points.x), min(_DEFAULT_FOLDS, len(points.x))
+        )
+    else:
+        splits = as_splits(cv, rng, data, y)
+        splits = list(splits) if degrees is None and isinstance(splits, Iterator) else splits
+    scores = within_reach(lambda some: validate(points, some, splits), wanted)
+    candidates, errors = scores.degrees.tolist(), for_verdicts(scores.rmse, resolution)
+
+    def judge(simple: int, complex_: int) -> Comparison:
         return compare(
-            table[simple],
-            table[complex_],
+            errors[simple],
+            errors[complex_],
+            tolerance=tolerance,
             test_train_ratio=scores.test_train_ratio,
-            confidence_level=confidence_level,
+            confidence_level=level,
         )
 
-    best = int(errors.mean(axis=1).argmin())
-    chosen = next((row for row in range(best) if judge(row, best).overfits_hawkins), best)
+    if bic is None:
+        best = int(errors.mean(axis=1).argmin())
+        chosen = next(row for row in range(best + 1) if judge(row, best).overfits_hawkins)
+    else:
+        chosen = int(bic[: len(candidates)].argmin())
+        bic = bic[: len(candidates)] - bic[chosen]
     verdicts = {candidates[row]: judge(chosen, row) for row in range(chosen + 1, len(candidates))}
     return DegreeSelection(
         degree=candidates[chosen],
-        fit=fit_data(data, candidates[chosen]),
+        fit=fit_data(data, candidates[chosen], unit, kind),
         overfit_hawkins=[degree for degree, v in verdicts.items() if v.overfits_hawkins],
         overfit_gelman=[degree for degree, v in verdicts.items() if v.overfits_gelman],
         cross_validation=scores,
+        bic=bic,
     )
 
 
-def _validate_default_degrees(residuals: Residuals, splits: Any) -> CrossValidation:
-    splits = list(splits) if isinstance(splits, Iterator) else splits
-    order = _HIGHEST_DEFAULT + 1
-    while True:
-        try:
-            return validate(residuals, np.arange(order), splits)
-        except TooFewPointsError as error:
-            if not error.distinct:
-                raise
-            order = error.distinct
+def _criteria(points: Points, degrees: Array, resolution: float, kind: str, level: float) -> Array:
+    """Return each degree's criterion, for independent noise and for correlated noise."""
+    from scipy.special import ndtr, stdtrit
+
+    count, order = len(points.x), int(degrees[-1]) + 1
+    fits, _ = solve_series(points, order, 0.0)
+    # A coefficient costs log(count) on many points. On few, it must pass the matching t test.
+    risk = min(ndtr(-math.sqrt(math.log(count))), (1 - level) / 2)
+    freedom = count - np.arange(1.0, order + 1)
+    costs = count * np.log1p(stdtrit(freedom, risk) ** 2 / np.where(freedom, freedom, np.nan))
+    penalties = np.full(order, np.inf)
+    penalties[degrees] = np.nan_to_num(costs.cumsum(), nan=1e300)[degrees]
+    criteria = degree_deviances(points, fits, penalties, resolution, kind)
+    return criteria[:, degrees] + [[0], [costs[0]]]

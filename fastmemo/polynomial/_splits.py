@@ -2,19 +2,23 @@
 
 import numbers
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array, as_count, as_rng
 from fastmemo.polynomial._data import Data
 
 
-class Partition(NamedTuple):
-    """Folds that are runs of ``rows``, an ordering of all the points. Each trains on the rest."""
+class Splitter(Protocol):
+    """A cross-validator of scikit-learn's kind."""
 
-    rows: Array
-    folds: list[slice]
+    def split(self, X: Any, y: Any) -> Iterable[tuple[Array, Array]]: ...
+
+
+Folds: TypeAlias = int | Splitter | Iterable[tuple[ArrayLike, ArrayLike]]
+Seed: TypeAlias = "int | np.random.Generator | None"
 
 
 class Split(NamedTuple):
@@ -24,54 +28,63 @@ class Split(NamedTuple):
     test: Array
 
 
-def as_splits(cv: Any, rng: Any, data: Data, x: Any, y: Any) -> Partition | Iterator[Split] | None:
+def runs_of(rows: Array, folds: int) -> list[Split]:
+    """Cut an ordering of all the points into folds, each of which trains on the rest."""
+    edges = [len(rows) * i // folds for i in range(folds + 1)]
+    return [Split(None, rows[run]) for run in map(slice, edges, edges[1:])]
+
+
+def as_splits(cv: Any, rng: Seed, data: Data, y: Any) -> Iterable[Split] | None:
     """Return the folds over the points of ``data``, or None for leaving out one at a time.
 
-    A splitter is shown the user's ``x`` and ``y``, and like index pairs it numbers the user's rows.
+    A splitter is shown the user's ``y``, and like index pairs it numbers the user's rows.
     """
-    count = len(data.points[0])
+    count, x = len(data.points.x), data.given_x
     if isinstance(cv, numbers.Real):
         folds = as_count(cv, "cv", minimum=2)
-        if folds > count and folds != _given_count(data):
+        if folds > count and folds != len(x):
             raise ValueError(f"cv asks for {folds:,} folds, but there are only {count:,} points")
-        if folds >= count:
-            return None
-        edges = [count * i // folds for i in range(folds + 1)]
-        return Partition(as_rng(rng).permutation(count), list(map(slice, edges, edges[1:])))
+        return None if folds >= count else runs_of(as_rng(rng).permutation(count), folds)
     if type(cv).__name__ == "LeaveOneOut":  # Listing its folds would take quadratic time.
         return None
-    if hasattr(cv, "split") and hasattr(cv, "get_n_splits"):
-        cv = cv.split(np.asarray(x).reshape(-1, 1), y)
+    if type(cv).__name__ == "TimeSeriesSplit" and np.any(np.diff(data.points.x) < 0):
+        if data.clock.kind == "numbers":
+            raise ValueError(
+                "TimeSeriesSplit trains on the first rows, but x is not ascending; sort the rows "
+                "by x or, if they are in order of time already, pass cv=splitter.split(x)"
+            )
+        rows = np.argsort(x, kind="stable")
+        cv = ((rows[train], rows[test]) for train, test in cv.split(x))
+    if hasattr(cv, "split") and not isinstance(cv, (str, bytes)):
+        cv = cv.split(data.clock.restore(x)[:, None], y)
     if isinstance(cv, (str, bytes)) or not isinstance(cv, Iterable):
         raise TypeError(
             "cv must be a number of folds, a scikit-learn splitter, or (train, test) pairs of "
             f"indices, not {cv!r}"
         )
-    return _listed(cv, data)
+    return _listed(cv, len(x), data.kept)
 
 
-def _given_count(data: Data) -> int:
-    return len(data.points[0] if data.kept is None else data.kept)
-
-
-def _listed(pairs: Iterable[Any], data: Data) -> Iterator[Split]:
-    count, kept = len(data.points[0]), data.kept
-    renumbered = None if kept is None else np.cumsum(kept) - 1
+def _listed(pairs: Iterable[Any], count: int, kept: Array | None) -> Iterator[Split]:
     for fold, pair in enumerate(pairs):
         try:
             train, test = pair
         except (TypeError, ValueError):
             raise TypeError(f"fold {fold} of cv is not a (train, test) pair") from None
-        train, test = (_as_rows(rows, _given_count(data), fold) for rows in (train, test))
-        if kept is not None and renumbered is not None:
+        train, test = (_as_rows(rows, count, fold) for rows in (train, test))
+        used = np.zeros(count, bool)
+        used[train] = True
+        if used[test].any():
+            raise ValueError(
+                f"fold {fold} of cv tests on rows that it trains on; a mask must hold booleans, "
+                "since integers are row numbers"
+            )
+        used[test] = True
+        if kept is not None:
+            renumbered, used = np.cumsum(kept) - 1, used[kept]
             train, test = (renumbered[rows[kept[rows]]] for rows in (train, test))
-        if not len(test):
-            continue
-        if len(train) + len(test) == count:
-            covered = np.zeros(count, bool)
-            covered[train] = covered[test] = True
-            train = None if covered.all() else train
-        yield Split(train, test)
+        if len(test):
+            yield Split(None if len(train) + len(test) == len(used) and used.all() else train, test)
 
 
 def _as_rows(value: Any, count: int, fold: int) -> Array:

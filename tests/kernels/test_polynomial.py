@@ -1,243 +1,179 @@
-"""Each kernel of `fastmemo.kernels.polynomial` against its twin in exact fractions."""
+"""The operations of `fastmemo.kernels.polynomial` against their twins."""
 
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from fastmemo._arrays import read_only
-from fastmemo.kernels.polynomial.basis import NODE, choose_basis
-from fastmemo.kernels.polynomial.double_double import PAIR
-from fastmemo.kernels.polynomial.evaluation import evaluate
-from fastmemo.kernels.polynomial.fitting import (
-    correct_series,
-    fit_columns,
-    fit_series,
-    start_series,
-)
-from fastmemo.kernels.polynomial.moments import MOMENT_ROUNDING, project_moments, sum_moments
-from fastmemo.kernels.polynomial.normal_equations import add_gram
+from fastmemo.kernels.polynomial.noise import Likelihoods, Trends, noise_likelihoods
 from fastmemo.kernels.polynomial.points import LANES
-from fastmemo.kernels.polynomial.refinement import GRAM, INVERSE, ROOT, project
-from fastmemo.kernels.polynomial.validation import (
-    learning_errors,
-    leave_one_out,
-    mean_squares,
-    solve_degrees,
-)
-from fastmemo.kernels.polynomial.vandermonde import vandermonde_triangle
+from fastmemo.polynomial import cross_validate, fit, learning_curve, polyfit
 from fastmemo.reference import polynomial as reference
-from fastmemo.reference.polynomial import exact
 
 few = settings(max_examples=20)
 
 
 class Problem(NamedTuple):
-    points: tuple
+    x: np.ndarray
+    y: np.ndarray
+    given_weights: np.ndarray | None
     degree: int
 
     @property
-    def data(self):
-        """x, y and the weights, as the twins take them."""
-        x, y, w, power = self.points
-        return x, y, exact(w) ** power if power else np.ones(len(x))
+    def weights(self):
+        return np.ones(len(self.x)) if self.given_weights is None else self.given_weights
 
-    @property
-    def count(self):
-        return len(self.points[0])
-
-    def blanks(self):
-        order = self.degree + 1
-        system = np.zeros((3, order + 1, order + 1))
-        return np.empty((3, order)), system, np.zeros((3 * order + 1, LANES))
-
-    def started(self):
-        basis, system, solution = self.blanks()
-        choose_basis(self.points, self.count, np.empty(2 * self.count), basis)
-        *_, peak = add_gram(self.points, 0, self.count, basis, system[GRAM])
-        return basis, system, solution, start_series(basis, system, 0.0, peak, solution), peak
+    def call(self, function, y=None, **options):
+        y = self.y if y is None else y
+        return function(self.x, y, self.degree, sample_weight=self.given_weights, **options)
 
 
 @st.composite
-def problems(draw, powers=(0, 1, 2), ties=False):
+def problems(draw, ties=False):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    degree, power = draw(st.integers(0, 4)), draw(st.sampled_from(powers))
-    count = degree + draw(st.integers(3, 20))
-    x = rng.integers(0, 6, count) * rng.random() if ties else rng.normal(size=count)
+    degree = draw(st.integers(0, 4))
+    count = degree + draw(st.integers(6, 24))
+    x = rng.permutation(count) % 6 * rng.random() if ties else rng.normal(size=count)
     x = draw(st.sampled_from([0, 2020])) + x * draw(st.sampled_from([1e-3, 1, 1e4]))
-    w = rng.uniform(0.1, 3, count if power else 0)
-    return Problem((*map(read_only, (x, rng.normal(size=count), w)), power), degree)
+    weights = rng.uniform(0.1, 3, count) if draw(st.booleans()) else None
+    return Problem(x, rng.normal(size=count), weights, degree)
 
 
-def newton_coef(solution, lane=0):
-    return exact(solution[: 2 * (len(solution) // 3), lane]).reshape(-1, 2).sum(axis=1)
-
-
-def assert_close(found, expected, tolerance):
-    """Within ``tolerance`` of the largest expected value, or of 1."""
-    assert np.max(abs(exact(found) - expected)) <= tolerance * max(np.max(abs(expected)), 1)
+def assert_same_covariance(found, expected, tolerance):
+    spread = np.sqrt(expected.diagonal().astype(float))
+    scale = np.outer(spread, spread)
+    assert_allclose(found / scale, expected.astype(float) / scale, atol=tolerance)
 
 
 @few
-@given(problems(powers=(1, 2), ties=True) | problems())
-def test_choose_basis(problem):
-    x, _, weights = problem.data
-    basis = problem.blanks()[0]
-    found = choose_basis(problem.points, len(x), np.empty(2 * len(x)), basis)
-    assert list(basis[NODE, :found]) == reference.choose_basis(x, weights, problem.degree + 1)
+@given(problems() | problems(ties=True))
+def test_a_series(problem):
+    x, y, _, degree = problem
+    found, coef = problem.call(fit), reference.fit(x, y, problem.weights, degree)
+    assert_allclose(found.coef, coef.astype(float), rtol=1e-15)
+    assert_allclose(found(x), (reference.powers(x, degree) @ coef).astype(float), rtol=1e-15)
+    squares = reference.mean_squares(x, y, problem.weights, degree, slice(None), slice(None))
+    assert found.rmse**2 == pytest.approx(squares, rel=1e-13)
+    expected = reference.covariance(x, problem.weights, degree)
+    assert_same_covariance(found.cov / found.noise.std**2, expected, 1e-11)
+    assert found.domain == (x.min(), x.max())
 
 
 @few
-@given(problems(), st.integers(0, 2))
-def test_add_gram(problem, start):
-    basis, gram = problem.started()[0], np.tri(problem.degree + 2)
-    x, y, weights = (array[start:] for array in problem.data)
-    *_, peak = add_gram(problem.points, start, problem.count, basis, gram)
-    assert_close(gram, np.tril(reference.add_gram(x, y, weights, basis) + 1), 1e-14)
-    assert peak == abs(y).max()
+@given(problems(), st.sampled_from([0, 1]))
+def test_a_long_series(problem, noise):
+    """Copies of each point leave the solution as it is. Without noise it takes more passes."""
+    x, y, _, degree = problem
+    y = noise * y + (x - x[0]) ** degree + 1
+    rows = np.arange(len(x)).repeat(70_000 // len(x) + 1)
+    weights = None if problem.given_weights is None else problem.weights[rows]
+    found = fit(x[rows], y[rows], degree, sample_weight=weights)
+    coef = reference.fit(x, y, problem.weights, degree)
+    values = (reference.powers(x, degree) @ coef).astype(float)
+    assert_allclose(found(x), values, rtol=1e-15, atol=1e-28 * abs(y).max())
+    squares = reference.mean_squares(x, y, problem.weights, degree, slice(None), slice(None))
+    assert found.rmse == pytest.approx(squares**0.5, rel=1e-12, abs=1e-24 * abs(y).max())
 
 
-@few
-@given(problems())
-def test_start_series(problem):
-    basis, system, solution, _, _ = problem.started()
-    coef, covariance = reference.start_series(*problem.data, basis)
-    assert_close(newton_coef(solution), coef, 1e-12)
-    root = system[ROOT, :-1, :-1]
-    spread = np.sqrt(covariance.diagonal().astype(float))
-    assert_close(
-        root.T @ root / np.outer(spread, spread), covariance / np.outer(spread, spread), 1e-12
-    )
-
-
-@few
-@given(problems(), st.integers(1, 3))
-def test_project_and_correct_series(problem, cut):
-    basis, system, solution, condition, peak = problem.started()
-    before = newton_coef(solution)
-    sums = np.empty((2, (problem.degree + 2) * PAIR))
-    project(problem.points, 0, 0, cut, basis, solution, sums[0])
-    project(problem.points, 0, cut, problem.count, basis, solution, sums[1])
-    totals = exact(sums).reshape(2, -1, PAIR).sum(axis=(0, 2))[:-1]
-    assert_close(totals, reference.project(*problem.data, basis, before), 1e-28)
-
-    correct_series(basis, system, condition, 0.0, peak, sums.ravel(), solution)
-    expected = reference.correct_series(*problem.data, basis, before)
-    assert_close(newton_coef(solution, LANES - 1), expected, 1e-26)
-
-
-@few
-@given(problems(), st.integers(1, 2))
-def test_moments(problem, cut):
-    x, y, weights = problem.data
-    basis, _, solution, _, _ = problem.started()
-    centre, scale = x.mean(), 2.0 ** -np.ceil(np.log2(np.ptp(x)))
-    parts = np.zeros((2, 3 * (problem.degree + 1) * PAIR))
-    sum_moments(problem.points, 0, cut, centre, scale, parts[0])
-    found = sum_moments(problem.points, cut, len(x), centre, scale, parts[1])
-    assert found == (x[cut:].min(), x[cut:].max(), abs(y[cut:]).max(), float(weights[cut:].max()))
-    expected = reference.sum_moments(x, y, weights, centre, scale, problem.degree)
-    assert_close(exact(parts).reshape(2, -1, PAIR).sum(axis=(0, 2)), expected, MOMENT_ROUNDING)
-
-    sums = np.empty((problem.degree + 2, 2, LANES))
-    scaled = basis * [[scale], [1 / scale], [1]]
-    project_moments(scaled, centre * scale, parts.ravel(), solution, sums.ravel())
-    expected = reference.project_moments(x, y, weights, basis, newton_coef(solution))
-    assert_close(exact(sums[:-1, :, 0]).sum(axis=1), expected, 1e-24)
-
-
-@few
-@given(problems(), st.sampled_from([0.0, 2.0**60]))
-def test_fit_series(problem, origin):
-    x, y, weights = problem.data
-    basis, system, solution = problem.blanks()
-    _, *domain = fit_series(problem.points, origin, basis, system, solution)
-    expected = reference.fit_series(exact(x) + int(origin), y, weights, problem.degree)
-    assert_allclose(solution[-len(expected) - 1 : -1, 0], expected.astype(float), rtol=1e-15)
-    assert domain == [x.min(), x.max()]
-
-
-@settings(max_examples=8)
-@given(problems())
-def test_fit_columns(problem):
-    (x, y, w, power), weights = problem.points, problem.data[2]
-    basis, system, solution, condition, _ = problem.started()
-    table = np.sin(np.outer(y, np.arange(11)))
-    solutions, failed = np.empty((2, *solution.shape)), np.empty((2, LANES))
-    points = x, read_only(table.ravel()), w, power
-    fit_columns(points, 11, basis, system, condition, 0.0, solutions, failed)
-    expected = reference.fit_columns(x, table, weights, problem.degree)
-    found = np.hstack(solutions)[-len(expected) - 1 : -1, :11]
-    assert_allclose(found, expected.astype(float), rtol=1e-15)
-    assert not failed.ravel()[:11].any()
+@settings(max_examples=12)
+@given(problems(), st.sampled_from([2, 11]), st.sampled_from("CF"), st.booleans())
+def test_columns(problem, width, layout, holes):
+    x, y, _, degree = problem
+    table = np.asarray(np.sin(np.outer(y, np.arange(1, width + 1))), order=layout)
+    if holes:
+        table[np.argsort(x)[degree + 2 :], 0] = table[0, 1::2] = np.nan
+    found = problem.call(fit, table, nan_policy="omit" if holes else "raise")
+    for column, rows in enumerate(~np.isnan(table.T)):
+        xs, weights = x[rows], problem.weights[rows]
+        coef = reference.fit(xs, table[rows, column], weights, degree)
+        assert_allclose(found.coef[:, column], coef.astype(float), rtol=1e-15)
+        unscaled = found.cov[..., column] / found.noise.std[column] ** 2
+        assert_same_covariance(unscaled, reference.covariance(xs, weights, degree), 1e-9)
 
 
 @few
 @given(problems())
-def test_evaluate(problem):
-    basis, _, solution, _, _ = problem.started()
-    solutions = np.stack([solution * np.arange(LANES), -solution])
-    x, out = problem.points[0], np.empty((2, problem.count))
-    evaluate(basis, solutions, LANES - 1, x, out)
-    for row, coef in enumerate([newton_coef(solutions[0], -1), newton_coef(solutions[1])]):
-        assert_allclose(out[row], reference.evaluate(basis, coef, x).astype(float), rtol=3e-16)
-
-
-@few
-@given(problems(), st.sampled_from([0, -2020]))
-def test_vandermonde_triangle(problem, origin):
-    (x, _, weights), (basis, system, *_) = problem.data, problem.started()
-    triangle = np.zeros((problem.degree + 1,) * 2)
-    vandermonde_triangle(basis, system[INVERSE], float(origin), triangle)
-    expected = reference.vandermonde_triangle(exact(x) + origin, weights, problem.degree)
-    assert_allclose(triangle @ triangle.T, expected, atol=1e-12)
-
-
-def solved_degrees(problem):
-    basis, system = problem.started()[:2]
-    degrees = np.unique([problem.degree // 2, problem.degree])
-    inverse, coef = np.empty((basis.shape[1],) * 2), np.empty((len(degrees), basis.shape[1]))
-    solve_degrees(basis, system[GRAM], system[GRAM], degrees, inverse, coef)
-    return basis, degrees, inverse, coef
-
-
-@few
-@given(problems(powers=(0, 1)))
-def test_solve_degrees_and_mean_squares(problem):
-    basis, degrees, _, coef = solved_degrees(problem)
-    fits = reference.solve_degrees(*problem.data, basis, degrees)
-    for found, expected in zip(coef, fits, strict=True):
-        assert_close(found[: len(expected)], expected, 1e-12)
-
-    out = np.empty(len(degrees))
-    mean_squares(problem.points, 1, problem.count, basis, degrees, coef, out)
-    rows = slice(None), slice(1, None)
-    assert_allclose(out, [reference.mean_squares(*problem.data, d, *rows) for d in degrees], 1e-11)
+def test_singular_values(problem):
+    x, y, _, degree = problem
+    x = x - x[0]
+    found = polyfit(x, y, degree, full=True, w=problem.weights)[3]
+    expected = reference.singular_values(x, problem.weights**2, degree)
+    assert_allclose(found**2, expected**2, atol=1e-12)
 
 
 @settings(max_examples=10)
-@given(problems(powers=(0, 1)))
-def test_leave_one_out(problem):
-    shared = solved_degrees(problem)
-    out = np.empty((len(shared[1]), problem.count))
-    leave_one_out(problem.points, 0, problem.count, *shared, out)
-    expected = np.array([reference.leave_one_out(*problem.data, d) for d in shared[1]])
-    given_up = np.isnan(out)
-    assert given_up.sum(axis=1).max() <= problem.degree + 1
-    assert_allclose(out[~given_up], expected[~given_up], rtol=1e-9)
+@given(problems(), st.booleans())
+def test_folds(problem, one_out):
+    x, y, _, top = problem
+    rows, degrees = np.arange(len(x)), [top // 2, top]
+    folds = [(rows % 4 > 0, rows % 4 == 0), (rows > 2, rows < 2)]
+    if one_out:
+        folds = [(rows != row, rows == row) for row in rows]
+    cv = len(x) if one_out else folds
+    found = cross_validate(x, y, degrees, cv=cv, sample_weight=problem.given_weights).rmse
+    expected = [
+        [reference.mean_squares(x, y, problem.weights, d, *f) for f in folds] for d in degrees
+    ]
+    assert_allclose(found**2, expected, rtol=1e-8)
 
 
 @few
-@given(problems(powers=(0, 1), ties=True) | problems(powers=(0, 1)))
+@given(problems(ties=True) | problems())
 def test_learning_errors(problem):
-    *arrays, power = problem.points
-    both_ways = (*(read_only(np.r_[array, array[::-1]]) for array in arrays), power)
-    sizes = np.arange(problem.degree + 1, problem.count, 4)
-    out = np.empty((2, len(sizes), 2))
-    room = *problem.blanks()[:2], np.empty(2 * problem.count)
-    learning_errors(both_ways, problem.count, sizes, *room, out)
-    for found, step in zip(out, (1, -1), strict=True):
-        data = (array[::step] for array in problem.data)
-        assert_allclose(found, reference.learning_errors(*data, problem.degree, sizes), 1e-8, 1e-18)
+    x, y, _, degree = problem
+    sizes = np.arange(degree + 1, len(x), 4)
+    found, rng = (
+        problem.call(learning_curve, train_sizes=sizes, repeats=2),
+        np.random.default_rng(0),
+    )
+    orders = [rng.permutation(len(x)) for _ in range(2)]
+    squares = [
+        reference.learning_errors(x[o], y[o], problem.weights[o], degree, sizes) for o in orders
+    ]
+    train, test = np.sqrt(squares).T
+    assert_allclose(found.test_errors, test, rtol=1e-8)
+    assert_allclose(found.train_rmse, train.mean(axis=1), rtol=1e-8, atol=1e-9)
+
+
+@few
+@given(problems(ties=True) | problems())
+def test_noise_likelihoods(problem):
+    x, weights, order = np.sort(problem.x), problem.weights, problem.degree + 1
+    y = np.where(np.arange(len(x)) == 3 + order, np.nan, problem.y)
+    rng, kept = np.random.default_rng(0), ~np.isnan(y)
+    lengths, shares = np.ptp(x) * rng.random((1, 2 * LANES)), rng.random((1, 2 * LANES))
+    nodes, scales = np.linspace(x[0], x[-1], order), np.full(order, 2 / np.ptp(x))
+    rows = y, nodes, scales, rng.normal(size=order)
+    trends = Trends(read_only(x), np.sqrt(weights), *(row[None] for row in rows))
+    found = Likelihoods(np.empty((1, order, 2 * LANES)), *np.empty((2, 1, 2 * LANES)))
+    noise_likelihoods(trends, lengths, shares, np.empty((2, order + 1, order + 1, LANES)), found)
+
+    x, y, weights = x[kept], y[kept], weights[kept]
+    design = np.cumprod(np.c_[np.ones(len(x)), (x[:, None] - nodes[:-1]) * scales[:-1]], axis=1)
+    for model in range(2 * LANES):
+        noise = reference.noise_covariance(x, weights, lengths[0, model], shares[0, model])
+        squares = [reference.generalised_squares(x, y, noise, d) for d in range(order)]
+        assert_allclose(found.squares[0, :, model], squares, rtol=1e-7)
+        log_det = np.linalg.slogdet(noise * weights)[1]
+        log_volume = np.linalg.slogdet(design.T @ np.linalg.solve(noise, design))[1]
+        assert (found.log_det[0, model], found.log_volume[0, model]) == pytest.approx(
+            (log_det, log_volume), abs=1e-8
+        )
+
+
+@pytest.mark.parametrize("degree", [0, 1, 3])
+def test_the_covariance_under_correlated_noise(degree):
+    rng = np.random.default_rng(degree)
+    x, weights = rng.integers(0, 150, 90) / 10, rng.uniform(0.5, 2, 90)
+    y = rng.multivariate_normal(np.zeros(90), reference.noise_covariance(x, weights, 1, 0.9))
+    found = fit(x, y, degree, sample_weight=weights, noise="correlated")
+    noise = reference.noise_covariance(x, weights, found.noise.length_scale, found.noise.share)
+    variance = reference.generalised_squares(x, y, noise, degree) / (89 - degree)
+    assert found.noise.std**2 == pytest.approx(variance, rel=1e-9)
+    assert_same_covariance(
+        found.cov, variance * reference.sandwich(x, weights, noise, degree), 1e-9
+    )

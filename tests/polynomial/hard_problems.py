@@ -43,5 +43,5 @@ def ill_conditioned():
 
 def exact_fit(x, y, degree, weights=None):
     """Return the coefficients and the fitted values, each rounded once."""
-    coef = reference.fit_series(x, y, np.ones(len(x)) if weights is None else weights, degree)
+    coef = reference.fit(x, y, np.ones(len(x)) if weights is None else weights, degree)
     return coef.astype(float), (reference.powers(x, degree) @ coef).astype(float)

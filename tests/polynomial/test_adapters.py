@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from fastmemo import plot, polynomial
+from fastmemo import plot, polynomial, selection
 from fastmemo.estimators import PolynomialRegressor
 
 RNG = np.random.default_rng(0)
@@ -73,7 +73,9 @@ def lines(ax):
     return {line.get_label(): line for line in ax.lines}
 
 
-@pytest.mark.parametrize("x", [X[:, 0], pd.date_range("2024-01-01", periods=80)])
+@pytest.mark.parametrize(
+    "x", [X[:, 0], *(pd.date_range("2024-01-01", periods=80, tz=zone) for zone in (None, "CET"))]
+)
 def test_the_plot_of_a_fit(x):
     x, y = pd.Series(x, name=r"from $1 to $\oops"), pd.Series(Y)
     fit = polynomial.fit(x, y, 3)
@@ -82,7 +84,9 @@ def test_the_plot_of_a_fit(x):
     assert (grid[0], grid[-1]) == (x.min(), x.max())
     assert_array_equal(values, fit(grid))
     assert (ax.get_xlabel(), ax.get_ylabel()) == (x.name, "y")
-    assert plot.polynomial_fit(fit, ax=ax) is ax
+    for band, kind in zip(ax.collections, ["confidence", "prediction"], strict=True):
+        assert band.get_paths()[0].vertices[:, 1].max() == fit.interval(grid, kind=kind)[1].max()
+    assert plot.polynomial_fit(fit.deriv(), ax=ax) is ax
 
 
 def test_the_plot_of_errors_against_degree():
@@ -97,5 +101,12 @@ def test_the_plot_of_errors_against_degree():
 def test_the_plot_of_a_learning_curve():
     curve = polynomial.learning_curve(X, Y, 3)
     drawn = lines(plot.learning_curve(curve))
-    assert_array_equal(drawn["training"].get_ydata(), curve.train_rmse)
+    assert_array_equal(drawn["training"].get_ydata(), curve.train_rmse[1:])
     assert drawn["sweet spot"].get_xdata()[0] == curve.sweet_spot
+
+
+def test_the_plot_of_any_models_curve():
+    curve = selection.assess_learning([9, 3], [[0.9, 0.8], [0.5, 0.4]], greater_is_better=True)
+    ax = plot.learning_curve(curve)
+    assert_allclose(ax.lines[0].get_xydata(), [[3, 0.45], [9, 0.85]])
+    assert ax.get_ylabel() == "score"

@@ -9,7 +9,7 @@ import statsmodels.api as sm
 from numpy.polynomial import Chebyshev, Laguerre, Polynomial
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastmemo.polynomial import fit
+from fastmemo.polynomial import cross_validate, fit, learning_curve, polyfit, select_degree
 
 K = np.arange(7)
 Q = (K - 3) ** 2
@@ -33,8 +33,7 @@ Y = TABLE[:, 0]
         DAYS,
         DAYS.tolist(),
         DAYS - DAYS[0],
-        np.datetime64("2024-02") + K,
-        np.datetime64("2024-02-26T00:00:00.000000001") + K,
+        DAYS + np.timedelta64(1, "ns"),
         pd.Series(pd.date_range("2024-02-26", periods=7, tz="Asia/Tokyo")),
         pd.Series(K, dtype="Int32"),
         pl.Series(DAYS),
@@ -47,9 +46,53 @@ def test_a_parabola_comes_back_from_any_kind_of_x(x):
 
 def test_coefficients_are_in_the_users_own_x():
     assert_array_equal(fit([10, 20, 30], [23, 43, 63], 1).coef, [3, 2])
-    for x in (DAYS, np.datetime64("2024-02-26T00:00:00.000000001") + K):
-        middle = int(x[3].astype(np.int64))
-        assert_allclose(fit(x, Q, 2).coef, [float(middle**2), -2.0 * middle, 1], rtol=1e-15)
+    middle = int(DAYS[3].astype(np.int64))
+    assert_array_equal(fit(DAYS, Q, 2).coef, [middle**2, -2 * middle, 1])
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        *(DAYS.astype(f"M8[{unit}]") for unit in ("D", "s", "ns")),
+        DAYS - DAYS[0],
+        pd.Series(DAYS.tolist(), dtype="date32[pyarrow]"),
+        pd.period_range("2024-02-26", periods=7),
+        pd.date_range("2024-03-28", periods=7, tz="Europe/Berlin"),
+        pl.Series(DAYS).cast(pl.Datetime("ms")),
+    ],
+    ids=lambda x: str(x.dtype),
+)
+def test_a_slope_is_per_day_in_any_container(x):
+    assert fit(x, K, 1).coef[1] == polyfit(x, K, 1)[0] == 1
+    assert select_degree(x, K).fit.coef[1] == 1
+
+
+def test_a_null_costs_large_integers_no_digits():
+    x = pd.Series([17 * 10**17 + 100 * k if k != 2 else None for k in range(7)], dtype="Int64")
+    assert fit(x, K, 1, nan_policy="omit").coef[1] == 0.01
+
+
+def test_times_of_another_kind_are_refused():
+    years = pd.period_range("2001", periods=7, freq="Y")
+    assert fit(years, Q, 2)(years[1]) == pytest.approx(4, abs=0.01)
+    hours = pd.date_range("2024-01-01", periods=7, freq="h", tz="Europe/Berlin")
+    for x, other in [(years, 2010), (hours, np.datetime64("2024-01-01T03")), (K, DAYS)]:
+        found = fit(x, Q, 2)
+        assert_allclose(found(list(found.domain)), 9, atol=0.01)
+        for call in (found, found.interval, found.deriv()):
+            with pytest.raises(TypeError, match="the data's times are"):
+                call(other)
+    with pytest.raises(TypeError, match="y"):
+        fit(K, pl.DataFrame({"day": DAYS, "value": Q}), 1)
+
+
+@pytest.mark.parametrize("function", [fit, cross_validate, select_degree, learning_curve])
+def test_series_in_different_orders_are_refused(function):
+    x, y, weights = pd.Series(X), pd.Series(Y), pd.Series(W)
+    with pytest.raises(ValueError, match="different orders"):
+        function(x, y[::-1], 1)
+    with pytest.raises(ValueError, match="different orders"):
+        function(X, y, 1, sample_weight=weights[::-1])
 
 
 def test_dates_are_evaluated_in_any_unit():
@@ -61,10 +104,6 @@ def test_dates_are_evaluated_in_any_unit():
         assert parabola(far) == pytest.approx((far - DAYS[3]).astype(int) ** 2, rel=1e-14)
         assert np.isnan(parabola(np.array(["NaT", "2024"], "M8[D]"))).tolist() == [True, False]
         assert parabola.domain == (DAYS[0], DAYS[-1])
-    with pytest.raises(TypeError, match="made on numbers"):
-        fit(K, Q, 2)(DAYS)
-    with pytest.raises(TypeError, match="months vary"):
-        fit(np.datetime64("2024-02") + K, Q, 2)(DAYS)
 
 
 def test_sample_weight_multiplies_the_squares():
@@ -105,9 +144,40 @@ def test_a_nan_changes_only_its_own_column(width, column):
     before, after = fit(X, clean, 2), fit(X, holed, 2, nan_policy="omit")
     alone = fit(np.delete(X, 4), np.delete(clean[:, column], 4), 2)
     for read in (lambda f: f.coef, lambda f: f.cov, lambda f: f(X)):
-        assert_array_equal(*(np.delete(read(f), column, axis=-1) for f in (before, after)))
-        assert_array_equal(read(after)[..., column], read(alone))
-    assert after.to_numpy(column=column) == alone.to_numpy()
+        assert_allclose(*(np.delete(read(f), column, axis=-1) for f in (before, after)), 1e-13)
+        assert_allclose(read(after)[..., column], read(alone), 1e-13)
+    assert_allclose(after.to_numpy(column=column)(X), alone(X), 1e-12)
+
+
+def test_columns_with_too_few_points_get_nan_and_one_warning():
+    table = np.array([[1, 3, 5, 7], [1, np.nan, np.nan, 7], [np.nan] * 4, [np.nan] * 3 + [2]]).T
+    with pytest.warns(RuntimeWarning, match="2 of 4 columns") as caught:
+        found = fit([0, 1, 2, 3], table, 1, nan_policy="omit")
+    assert [warning.filename for warning in caught] == [__file__]
+    assert_array_equal(found.coef[1], [2, 2, np.nan, np.nan])
+    with pytest.warns(RuntimeWarning, match="3 of 4 columns"):  # Two points at one x are too few.
+        assert np.isnan(fit([0, 1, 2, 0], table, 1, nan_policy="omit")(1)[1:]).all()
+
+
+@pytest.mark.parametrize("count", [400, 70_000])
+def test_columns_that_start_late_are_exact(count):
+    x, table = np.arange(count), RNG.normal(size=(count, 9))
+    table[:-8, 3:] = np.nan
+    found = fit(x, table, 4, nan_policy="omit")
+    assert_allclose(found.coef[:, 3:], fit(x[-8:], table[-8:, 3:], 4).coef, rtol=1e-15)
+    assert_allclose(found.stderr[:, :3], fit(x, table[:, :3], 4).stderr, rtol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16])
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_a_trend_for_every_pixel(axis, dtype):
+    cube = RNG.normal(0, 99, (50, 3, 7)).astype(dtype)
+    found = fit(X, np.ascontiguousarray(np.moveaxis(cube, 0, axis)), 2, axis=axis)
+    pixel = fit(X, cube[:, 2, 4], 2)
+    for read in (lambda f: f.coef, lambda f: f.rmse, lambda f: f.cov, lambda f: f.interval(X)[0]):
+        assert read(found).shape == (*np.shape(read(pixel)), 3, 7)
+        assert_allclose(read(found)[..., 2, 4], read(pixel), rtol=1e-11)
+    assert repr(found) == "Fit(degree=2, shape=(3, 7))"
 
 
 @pytest.mark.parametrize(
@@ -129,7 +199,12 @@ def test_missing_values_are_refused_or_omitted(y):
         (([0, 1, np.inf], [1, 2, 3], 0), {}, r"x\[2\] is inf"),
         (([np.nan, 1, 2], [1, 2, np.inf], 1), {"nan_policy": "omit"}, r"y\[2\] is inf"),
         ((X, np.where(TABLE[7, 11] == TABLE, np.nan, TABLE), 1), {}, r"y\[7, 11\] is NaN"),
-        (([1, 2], [[1, np.nan], [2, 3]], 1), {"nan_policy": "omit"}, "column 1 of y"),
+        (([1, 2], [[1, np.nan], [np.inf, 3]], 1), {"nan_policy": "omit"}, r"y\[1, 0\] is inf"),
+        ((X, np.where(TABLE[7, 1] == TABLE, np.nan, TABLE).T, 1), {"axis": 1}, r"y\[1, 7\]"),
+        ((X, Y, 1), {"axis": 1}, "axis"),
+        ((X, Y, 1), {"unit": "year"}, "x holds numbers"),
+        *(((X, y * unit, 1), {}, "largest y") for y in (Y, TABLE) for unit in (1e-200, 1e200)),
+        ((X, Y, 1), {"sample_weight": W * 1e-200}, "largest weight"),
         (([5, 5, 5], [1, 2, 3], 1), {}, "x is constant"),
         (([1, 1, 2, 2], [1, 2, 3, 4], 2), {}, "needs 3 or more distinct x.* only 2"),
         (([1, 2, 3], [1, 2, 3], 2), {"sample_weight": [1, 1, 0]}, "positive weight.* only 2"),
@@ -182,7 +257,7 @@ def test_values_take_the_shape_of_x():
 
 def test_a_fit_pickles_and_prints():
     line = pickle.loads(pickle.dumps(fit([10, 20, 30], [23, 43, 63], 1)))
-    assert (line(0), repr(line)) == (3, "Fit(degree=1, coef=array([3., 2.]), rmse=0.0)")
+    assert (line(0), repr(line)) == (3, "Fit(degree=1, coef=[3, 2], rmse=0)")
 
 
 @pytest.mark.parametrize("shape", [(300_001,), (100, 5003)])

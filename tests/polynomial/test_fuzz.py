@@ -1,136 +1,98 @@
-"""Any arguments give a right result or a clear error."""
+"""Valid arguments give a right result, and junk gives an error that names it."""
 
 import warnings
-from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes, arrays, scalar_dtypes
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose
 
 from fastmemo import polyfit
 from fastmemo.estimators import PolynomialRegressor
 from fastmemo.polynomial import cross_validate, fit, learning_curve, select_degree
-from fastmemo.reference import polynomial as reference
+from tests.polynomial.hard_problems import exact_fit
 
-COUNT = 7
-JUNK = (
-    st.sampled_from([None, "text", [], [[1], [1, 2]], 1j, {}, -1, 2.5, np.nan, 10**30, True])
-    | arrays(scalar_dtypes(), array_shapes(min_dims=0, min_side=0, max_side=3))
-    | arrays(scalar_dtypes(), COUNT)
-    | arrays(float, (COUNT, 5))
-)
-FINITE = st.floats(allow_nan=False, allow_infinity=False)
-
-
-def vectors(elements):
-    return arrays(float, COUNT, elements=elements, fill=st.nothing())
-
-
-VALUES = vectors(st.floats(-9, 9)) | vectors(FINITE)
-WEIGHTS = st.none() | vectors(st.floats(0, 9)) | vectors(st.floats(0, allow_infinity=False))
+COUNT = 8
 DEGREE = st.integers(0, 3)
-COMMON = {"x": VALUES, "y": VALUES, "sample_weight": WEIGHTS}
-FOLDS = st.integers(2, COUNT) | st.lists(st.tuples(*[st.lists(st.integers(-8, 7))] * 2), max_size=3)
-VALIDATION = {**COMMON, "degrees": st.lists(DEGREE, max_size=3), "cv": FOLDS, "rng": DEGREE}
 
 
-@st.composite
-def arguments(draw, **strategies):
-    """Plausible arguments, of which at most one is replaced with junk."""
-    spoilt = draw(st.none() | st.sampled_from(list(strategies)))
-    return {name: draw(JUNK if name == spoilt else each) for name, each in strategies.items()}
+def scaled(integers, reach, **options):
+    """Vectors of up to twelve digits, in any unit up to ``10**reach``."""
+    digits = arrays(np.int64, COUNT, elements=integers, fill=st.nothing(), **options)
+    return st.builds(lambda a, b: a * 10.0**b, digits, st.integers(-reach, reach))
 
 
-def outcome(function, options):
-    try:
-        return function(**options)
-    except (ValueError, TypeError):
-        return None
+WHOLE = st.integers(-9, 9) | st.integers(-(10**12), 10**12)
+X, Y = scaled(WHOLE, 20, unique=True), scaled(WHOLE, 85)
+WEIGHTS = st.none() | scaled(st.integers(1, 10**12), 85)
 
 
-@settings(max_examples=300)
-@given(VALUES, VALUES, WEIGHTS, DEGREE)
-@example(np.array([2, 1, 0, 0.5, 1e-105]), np.eye(5)[0], np.array([1, 1e-211, 1, 1, 1]), 3)
-def test_a_fit_of_any_floats_is_right_or_refused(x, y, weights, degree):
-    found = outcome(fit, {"x": x, "y": y, "degree": degree, "sample_weight": weights})
-    if found is not None:
-        weights = np.ones(COUNT) if weights is None else weights
-        x, y, weights = (array[weights > 0] for array in (x, y, weights))
-        expected = reference.powers(x, degree) @ reference.fit_series(x, y, weights, degree)
-        values = found(x)
-        finite = np.isfinite(values)
-        assert all(abs(expected[~finite]) > 1e308)
-        errors = abs(reference.exact(values[finite]) - expected[finite])
-        # A very light point is an extrapolation, which magnifies a change of 1e-28 in y.
-        roots = reference.exact(np.sqrt(weights))
-        allowed = max(reference.exact(abs(y).max()), *abs(expected)) * (
-            Fraction(1, 10**13) + roots.max() / roots[finite] / 10**28
-        )
-        assert all(errors <= allowed + reference.exact(1e-320))
+@settings(max_examples=200)
+@given(X, Y, WEIGHTS, DEGREE, st.sampled_from([None, 1, 5]))
+def test_a_fit_is_exact(x, y, weights, degree, width):
+    found = fit(x, y if width is None else np.tile(y, (width, 1)).T, degree, sample_weight=weights)
+    values = exact_fit(x, y, degree, weights)[1]
+    assert abs(found(x).T - values).max() <= 1e-13 * max(abs(y).max(), abs(values).max())
 
 
-@given(arguments(**COMMON, degree=DEGREE, nan_policy=st.sampled_from(["raise", "omit"])), JUNK)
-def test_fit(options, x):
-    if found := outcome(fit, options):
-        assert len(found.coef) == len(found.stderr) == len(found.cov) == options["degree"] + 1
-        assert np.all(found.rmse >= 0)
-        outcome(found, {"x": x})
+@given(X, Y, WEIGHTS, DEGREE, st.sampled_from(["correlated", "auto"]))
+def test_intervals_are_finite_and_nested(x, y, weights, degree, noise):
+    found = fit(x, y, degree, sample_weight=weights, noise=noise)
+    (low, high), (lower, higher) = found.interval(x), found.interval(x, kind="prediction")
+    assert np.isfinite([lower, higher]).all()
+    assert np.all(np.diff([lower, low, found(x), high, higher], axis=0) >= 0)
 
 
-@given(
-    arguments(
-        x=VALUES,
-        y=VALUES,
-        deg=DEGREE,
-        rcond=st.none() | st.floats(0, 1),
-        full=st.booleans(),
-        w=WEIGHTS,
-        cov=st.sampled_from([False, True, "unscaled"]),
-    )
+@given(scaled(st.integers(-(10**6), 10**6), 5, unique=True), Y, st.integers(0, 10), DEGREE)
+def test_polyfit_is_never_worse_than_numpys(x, y, distance, degree):
+    x = x + np.ptp(x) * (10.0**distance - 1) / 100
+    with warnings.catch_warnings(action="ignore", category=np.exceptions.RankWarning):
+        ours, theirs = (np.polyval(f(x, y, degree), x) - y for f in (polyfit, np.polyfit))
+    allowed = 1.01 * np.linalg.norm(theirs) + 3e-6 * y.std() + 1e-14 * abs(y).max()
+    assert np.linalg.norm(ours) <= allowed
+
+
+@given(X, Y, WEIGHTS, st.lists(DEGREE, min_size=1, max_size=3), st.integers(2, COUNT))
+def test_cross_validate(x, y, weights, degrees, cv):
+    found = cross_validate(x, y, degrees, cv=cv, sample_weight=weights)
+    assert found.rmse.shape == (len(degrees), cv)
+    assert np.all(found.rmse >= 0)
+
+
+@given(X, Y, WEIGHTS, st.none() | st.integers(2, COUNT))
+def test_select_degree(x, y, weights, cv):
+    found = select_degree(x, y, cv=cv, sample_weight=weights)
+    assert found.to_frame().selected.sum() == 1
+    assert set(found.overfit_gelman) <= set(found.overfit_hawkins)
+    model = PolynomialRegressor(cv=cv).fit(x, y, weights)
+    assert_allclose(model.predict(x), found.fit(x), rtol=0)
+
+
+@given(X, Y, WEIGHTS, DEGREE)
+def test_learning_curve(x, y, weights, degree):
+    found = learning_curve(x, y, degree, repeats=3, sample_weight=weights)
+    errors = found.to_frame().test_rmse
+    assert errors[found.sweet_spot] <= 1.1 * max(errors.min(), 1e-15 * abs(y).max())
+
+
+@pytest.mark.parametrize(
+    "junk", ["text", [[0.5], [1, 2]], 1j, {"a": 1}, [np.inf] * COUNT, -1.5], ids=repr
 )
-def test_polyfit(options):
-    with warnings.catch_warnings(action="ignore"):  # NumPy's, for what is passed to it.
-        found = outcome(polyfit, options)
-    if found is not None:
-        assert len(found[0] if type(found) is tuple else found) == int(options["deg"]) + 1
-
-
-def test_polyfit_refuses_a_single_number_of_any_size():
-    with pytest.raises(TypeError, match="x must be an array"):
-        polyfit(10**30, [1.0], 0)
-
-
-@given(arguments(**VALIDATION))
-def test_cross_validate(options):
-    if found := outcome(cross_validate, options):
-        assert len(found.rmse) == len(found.degrees)
-        assert np.all(found.rmse >= 0)
-
-
-@given(arguments(**VALIDATION, confidence_level=st.floats(0.5, 0.99)))
-def test_select_degree(options):
-    if found := outcome(select_degree, options):
-        assert found.degree in found.cross_validation.degrees
-        assert set(found.overfit_gelman) <= set(found.overfit_hawkins)
-
-
-@given(
-    arguments(
-        **COMMON,
-        degree=DEGREE,
-        train_sizes=st.none() | st.lists(st.integers(3, 7) | st.floats(0, 1), max_size=2),
-        repeats=st.integers(2, 4),
-    )
+@pytest.mark.parametrize(
+    ("function", "others"),
+    [
+        (fit, "degree axis unit noise"),
+        (cross_validate, "degrees cv rng"),
+        (select_degree, "degrees cv rng noise unit tolerance confidence_level"),
+        (learning_curve, "degree train_sizes repeats rng tolerance confidence_level"),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
 )
-def test_learning_curve(options):
-    if found := outcome(learning_curve, options):
-        assert found.sweet_spot in found.train_sizes
-        assert np.all(found.test_rmse >= 0)
-
-
-@given(arguments(X=VALUES, y=VALUES, sample_weight=WEIGHTS), DEGREE | st.just("auto"))
-def test_regressor(options, degree):
-    if model := outcome(PolynomialRegressor(degree).fit, options):
-        assert model.coef_.shape[-1] == model.degree_
+def test_junk_in_any_argument_is_named(function, others, junk):
+    x = np.arange(COUNT)
+    valid = {"x": x, "y": x % 3, others.split()[0]: 1} | ({"cv": 2} if "cv" in others else {})
+    for name in ["x", "y", "sample_weight", "nan_policy", *others.split()]:
+        with pytest.raises((ValueError, TypeError), match=rf"\b{name}\b"):
+            function(**valid | {name: junk})

@@ -55,12 +55,37 @@ def test_w_multiplies_the_residuals():
 
 
 def test_a_well_posed_fit_is_never_cut_unless_asked():
-    k = np.arange(7)
-    x, y = 1.7e9 + k, (k - 3) ** 2
+    x = 2.0**24 + np.arange(7)
+    y = (x - x[3]) ** 2
     coef, _, rank, _, _ = polyfit(x, y, 2, full=True)
-    assert_allclose(coef, [1, -2 * x[3], x[3] ** 2], rtol=1e-15)
-    assert rank == 3
+    assert_array_equal([*coef, rank], [1, -2 * x[3], x[3] ** 2, 3])
     assert_same(X, Y, 5, rcond=0.05, full=True)
+
+
+@pytest.mark.parametrize("options", FORMS[:3], ids=str)
+@pytest.mark.parametrize("columns", [(), (5,)])
+def test_coefficients_that_cancel_give_way_to_numpys(columns, options):
+    x, y = 1.7e9 + 60 * np.arange(60), np.sin(np.linspace(0, 5, 60))
+    with pytest.warns(np.exceptions.RankWarning, match="polynomial.fit") as caught:
+        found = polyfit(x, np.multiply.outer(y, np.ones(columns)), 3, **options)
+    assert [warning.filename for warning in caught] == [__file__]
+    coef = np.reshape(found[0] if options else found, (4, -1))[:, 0]
+    assert np.std(np.polyval(coef, x) - y) < 0.25
+
+
+def test_our_own_errors_do_not_become_calls_of_numpy(monkeypatch):
+    def broken(*arguments):
+        raise ValueError("a bug")
+
+    monkeypatch.setattr("fastmemo.polynomial._polyfit.solve_series", broken)
+    with pytest.raises(ValueError, match="a bug"):
+        polyfit(X, Y, 1)
+
+
+def test_magnitudes_past_our_range_are_numpys():
+    assert_same(X, Y * 1e200, 2)
+    assert_same(X, TABLE * 1e-200, 2)
+    assert_same(X, Y, 2, w=W * 1e-60)
 
 
 def test_too_few_distinct_x_warn_as_in_numpy():

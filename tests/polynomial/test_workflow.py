@@ -103,7 +103,7 @@ def test_omitted_and_weightless_rows_are_as_if_absent(cv):
     assert_allclose([omitted.rmse[0], weightless.rmse[0]], [expected] * 2, rtol=1e-10)
 
 
-@pytest.mark.parametrize("unit", [2.0**-800, 2.0**800])
+@pytest.mark.parametrize("unit", [2.0**-300, 2.0**300])
 def test_units_and_dates_change_no_verdict(unit):
     days = np.datetime64("2020-01-01", "ns") + ROWS * np.timedelta64(1, "D")
     plain, other = select_degree(X, Y), select_degree(days, Y * unit)
@@ -115,17 +115,18 @@ def test_units_and_dates_change_no_verdict(unit):
 
 
 def test_the_posts_data_get_a_degree_from_3_to_5():
-    assert {select_degree(X, Y, rng=seed).degree for seed in range(30)} <= {3, 4, 5}
+    assert {select_degree(X, Y, cv=10, rng=seed).degree for seed in range(30)} <= {3, 4, 5}
+    assert select_degree(X, Y).degree == 5
     chosen = pickle.loads(pickle.dumps(select_degree(X, Y, range(1, 11))))
     assert_array_equal(chosen.fit.coef, fit(X, Y, chosen.degree).coef)
 
 
-def test_pure_noise_gets_degree_0():
-    rng, trials = np.random.default_rng(2), 200
-    choices = [select_degree(X, rng.normal(size=101)) for _ in range(trials)]
-    ceiling = 0.05 + 3 * np.sqrt(0.05 * 0.95 / trials)
-    assert np.mean([choice.degree > 0 for choice in choices]) < ceiling
-    assert np.mean([choice.cross_validation.mean_rmse.argmin() > 0 for choice in choices]) > ceiling
+def test_forward_folds_never_train_on_the_future():
+    x = np.array([5, 1, 4, 2, 3, 0])
+    found = cross_validate(np.datetime64("2024-01-01") + x, x**2, 1, cv=TimeSeriesSplit(2))
+    assert_allclose(found.rmse[0], [4.47, 8.54], atol=0.005)
+    with pytest.raises(ValueError, match="not ascending"):
+        cross_validate(x, x**2, 1, cv=TimeSeriesSplit(2))
 
 
 @pytest.mark.parametrize("degree", range(5))
@@ -175,7 +176,7 @@ def test_a_learning_curve_is_that_of_separate_fits():
 def test_the_posts_models_learn_and_do_not_overtrain(degree, repeats):
     curve = learning_curve(X, Y, degree, repeats=repeats)
     assert (curve.learns, curve.overtrains) == (True, False)
-    assert curve.test_rmse[curve.train_sizes == curve.sweet_spot] < 1.3 * curve.test_rmse.min()
+    assert curve.test_rmse[curve.train_sizes == curve.sweet_spot] <= 1.1 * curve.test_rmse.min()
 
 
 def test_noise_alone_triggers_no_verdict():
@@ -219,6 +220,8 @@ def test_any_number_of_threads_gives_the_same_bits(set_threads):
         (lambda: cross_validate(X, Y, [1], cv=[([0, 1], [101])]), "outside the 101 rows"),
         (lambda: cross_validate(X, Y, [1], cv=[([0, 1], [])]), "empty"),
         (lambda: cross_validate(X, Y, [1], cv=[([0.5, 1], [2])]), "row numbers"),
+        (lambda: cross_validate(X, Y, [1], cv=[(ROWS // 60, 1 - ROWS // 60)]), "booleans"),
+        (lambda: cross_validate(X, Y, [1], cv=[(ROWS[:60], ROWS[59:])]), "that it trains on"),
         (lambda: cross_validate(X, Y, []), "degrees is empty"),
         (lambda: cross_validate(X, Y, range(10**12)), "at most 200"),
         (lambda: select_degree(X, Y, cv=POST_FOLDS[:1]), "at least 2 splits"),

@@ -1,16 +1,15 @@
-"""The normal equations in plain float64.
+"""The normal equations in plain float64."""
 
-``gram`` has shape (order + 1, order + 1). Its lower triangle holds the weighted sums of products
-of the basis polynomials and, as the last row, of what the pilot leaves of y.
-"""
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmemo._jit import kernel
-from fastmemo.kernels.polynomial.basis import MAX_ORDER, NODE, PILOT, SCALE
-from fastmemo.kernels.polynomial.points import LANES, Floats, Points, take, take_w
+from fastmemo.kernels.polynomial.basis import Basis, choose_basis
+from fastmemo.kernels.polynomial.generic import filled, zero_like
+from fastmemo.kernels.polynomial.points import LANES, Floats, Points, take
 from fastmemo.kernels.simd import (
-    absolute,
     lane_max,
     lane_min,
     lane_sum,
@@ -27,42 +26,70 @@ from fastmemo.kernels.simd import (
 MAX_CONDITION = 1e6
 """Past this, a basis that was chosen on other points is replaced with the points' own."""
 
+_CANDIDATES_PER_NODE = 20
 _TILE = 2048  # Floats, in half of a small first-level cache.
 
 
+class System(NamedTuple):
+    """Two lower triangles.
+
+    ``gram`` holds the weighted sums of products of the basis polynomials and, as one more row, of
+    what the pilot leaves of y. Row k of ``inverse`` gives the k-th orthonormal polynomial.
+    """
+
+    gram: Floats
+    inverse: Floats
+
+
 @kernel(inline=True)
-def clear(gram: Floats) -> None:
-    for a in range(len(gram)):
-        for b in range(len(gram)):
-            gram[a, b] = 0.0
+def blank_system(order: int) -> tuple[Basis, System]:
+    basis = Basis(np.empty(order), np.empty(order), np.empty(order))
+    return basis, System(np.empty((order + 1, order + 1)), np.empty((order, order)))
+
+
+@kernel(inline=True)
+def set_up(
+    sum_points: Callable[[Points, Basis, Floats], tuple[float, float]], points: Points, order: int
+) -> tuple[Basis, System, float, tuple[float, float]]:
+    """Return a basis, the points' system in it, its condition, and the lowest and highest x.
+
+    The basis is chosen from a sample of the points or, if that proves too few, from all. A kernel
+    passes `sum_gram` as ``sum_points``, and Python passes a form of it that uses threads.
+    """
+    basis, system = blank_system(order)
+    for candidates in (_CANDIDATES_PER_NODE * order, len(points.x)):
+        choose_basis(points, np.empty(candidates), basis)
+        domain = sum_points(points, basis, system.gram)
+        condition = orthonormalise(system, system.gram, order)
+        if condition < MAX_CONDITION or candidates >= len(points.x):
+            break
+    return basis, system, condition, domain
 
 
 @kernel
-def add_gram(
-    points: Points, start: int, stop: int, basis: Floats, gram: Floats
-) -> tuple[float, float, float]:
-    """Add some points to ``gram``. Return their lowest x, highest x and largest ``abs(y)``."""
-    x, y, w, power = points
-    order = basis.shape[1]
+def sum_gram(points: Points, basis: Basis, gram: Floats) -> tuple[float, float]:
+    """Write the points' `System.gram`, and return their lowest and highest x."""
+    nodes, scales, pilot = basis
+    count, order = len(points.x), len(nodes)
     tile = stack_array(_TILE, np.float64)
     width = _TILE // (order + 1) // LANES * LANES
-    lowest = highest = splat(basis[NODE, 0], LANES)
-    peak = splat(0.0, LANES)
+    lowest = highest = splat(nodes[0], LANES)
+    for a in range(order + 1):
+        for b in range(order + 1):
+            gram[a, b] = 0.0
 
-    for first in range(start, stop, width):
-        length = min(width, stop - first)
+    for first in range(0, count, width):
+        length = min(width, count - first)
         for i in range(0, length, LANES):
-            xs, ys = take(x, first + i, stop, basis[NODE, 0]), take(y, first + i, stop, 0.0)
+            xs, ys, value = take(points, first + i, nodes[0], 0.0)
             lowest, highest = minimum(xs, lowest), maximum(xs, highest)
-            peak = maximum(absolute(ys), peak)
-            value = take_w(w, power, first + i, stop)
-            if power == 1:
+            if points.power == 1:
                 value = sqrt(value)
             left = value * ys
             for k in range(order):
                 store(tile, k * width + i, value)
-                left = multiply_add(value, -basis[PILOT, k], left)
-                value *= (xs - basis[NODE, k]) * basis[SCALE, k]
+                left = multiply_add(value, -pilot[k], left)
+                value *= (xs - nodes[k]) * scales[k]
             # The last scale is 0, so `value` adds nothing, unless x is not finite.
             store(tile, order * width + i, left + value)
 
@@ -82,33 +109,31 @@ def add_gram(
                 if a < b:
                     gram[b, c] += lane_sum(bc)
                     gram[b, d] += lane_sum(bd)
-    return lane_min(lowest), lane_max(highest), lane_max(peak)
+    return lane_min(lowest), lane_max(highest)
 
 
-@kernel(inline=True)
-def orthonormalise(gram: Floats, whole: Floats, order: int, inverse: Floats) -> float:
-    """Write the inverse of the Cholesky factor of ``gram[:order, :order]``, and its condition.
+@kernel
+def orthonormalise(system: System, whole: Floats, order: int) -> Any:
+    """Invert the Cholesky factor of the first ``order`` rows of a system. Return its condition.
 
-    Row k of ``inverse`` gives the k-th orthonormal polynomial. The condition is the factor by
-    which rounding errors in ``whole`` grow: that is ``gram``, or the sums it was subtracted from.
-    It is infinite where the factorisation fails.
+    That is the factor by which rounding errors in ``whole`` grow, which is the Gram matrix or the
+    sums that it was subtracted from. It is infinite or NaN where the factorisation fails.
     """
-    overlaps = stack_array(MAX_ORDER, np.float64)
-    condition = 0.0
+    gram, inverse = system
+    condition = zero = zero_like(gram[0, 0])
+    overlaps = filled((order,), zero)
     for k in range(order):
         square = gram[k, k]
         for i in range(k):
-            overlap = 0.0
+            overlap = zero
             for j in range(i + 1):
                 overlap += inverse[i, j] * gram[k, j]
-            overlaps[i] = overlap
+            overlaps[i], inverse[i, k] = overlap, zero
             square -= overlap * overlap
-        if not 0 < square < np.inf:
-            return np.inf
-        inverse[k, k] = 1 / sqrt(square)
+        inverse[k, k] = 1.0 / sqrt(square)
         for j in range(k + 1):
             if j < k:
-                shadow = 0.0
+                shadow = zero
                 for i in range(j, k):
                     shadow -= overlaps[i] * inverse[i, j]
                 inverse[k, j] = shadow * inverse[k, k]
@@ -117,19 +142,14 @@ def orthonormalise(gram: Floats, whole: Floats, order: int, inverse: Floats) -> 
 
 
 @kernel(inline=True)
-def solve(basis: Floats, gram: Floats, inverse: Floats, degree: int, coef: Floats) -> None:
-    """Write the Newton coefficients of the fit of a degree, which may be below the basis's."""
-    order = basis.shape[1]
-    sums = stack_array(MAX_ORDER, np.float64)
-    for k in range(degree + 1):
-        sums[k] = gram[order, k]
-        for j in range(degree + 1, order):  # Put back the terms of the pilot that the fit lacks.
-            sums[k] += gram[j, k] * basis[PILOT, j]
-        coef[k] = 0.0
-        overlap = 0.0
+def solve(inverse: Floats, right: Floats, out: Floats) -> Any:
+    """Solve the first ``len(out)`` normal equations. Return the sum of squares that this fits."""
+    gain = zero = zero_like(right[0])
+    for k in range(len(out)):
+        out[k] = overlap = zero
         for j in range(k + 1):
-            overlap += inverse[k, j] * sums[j]
+            overlap += inverse[k, j] * right[j]
         for j in range(k + 1):
-            coef[j] += inverse[k, j] * overlap
-    for k in range(degree + 1):
-        coef[k] += basis[PILOT, k]
+            out[j] += inverse[k, j] * overlap
+        gain += overlap * overlap
+    return gain

@@ -1,51 +1,53 @@
 """The data of a fit, read a vector at a time."""
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
-from fastmemo.kernels.simd import Vector, load, load_partial, splat, store, store_partial
+from fastmemo.kernels.simd import Vector, load_padded
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 
-Points: TypeAlias = tuple[Floats, Floats, Floats, int]
-"""``(x, y, w, power)``. A point weighs ``w ** power``; if the power is 0, ``w`` is not read.
-
-`numpy.polyfit`'s ``w`` comes with the power 2, since squaring it first would round the weights.
-"""
-
 LANES = 8
 """Two registers, so that two chains of dependent operations overlap."""
-
-ZERO: Any = np.intp(0)
-"""For calls between kernels. Given a literal 0, Numba would compile the callee once more."""
 
 _ONES = np.ones(LANES)
 
 
-@kernel(inline=True)
-def take(array: Floats, index: int, stop: int, padding: Any) -> Vector:
-    """The elements from ``index`` on, with the scalar ``padding`` for those past ``stop``."""
-    if index + LANES <= stop:
-        return load(array, index, LANES)
-    return load_partial(array, index, stop, splat(padding, LANES))
+class Points(NamedTuple):
+    """A point weighs ``w ** power``. If the power is 0, ``w`` is empty.
+
+    `numpy.polyfit`'s ``w`` comes with the power 2, since squaring it first would round the weights.
+    """
+
+    x: Floats
+    y: Floats
+    w: Floats
+    power: int
 
 
 @kernel(inline=True)
-def put(array: Floats, index: int, stop: int, vector: Vector) -> None:
-    """Write the lanes that fall between ``index`` and ``stop``."""
-    if index + LANES <= stop:
-        store(array, index, vector)
+def part(points: Points, start: int, stop: int) -> Points:
+    x, y, w, power = points
+    return Points(x[start:stop], y[start:stop], w[start:stop], power)
+
+
+@kernel(inline=True)
+def take(points: Points, index: int, spare_x: float, spare_y: float) -> tuple[Vector, Any, Any]:
+    """The x, y and w from ``index`` on. Lanes past the end get the spares, and weigh nothing."""
+    x, y, w, power = points
+    stop = len(x)
+    if power:
+        ws = load_padded(w, index, stop, 0.0, LANES)
     else:
-        store_partial(array, index, stop, vector)
+        ws = load_padded(_ONES, 0, stop - index, 0.0, LANES)
+    xs = load_padded(x, index, stop, spare_x, LANES)
+    return xs, load_padded(y, index, stop, spare_y, LANES), ws
 
 
 @kernel(inline=True)
-def take_w(w: Floats, power: int, index: int, stop: int) -> Vector:
-    """The ``w`` of the points from ``index`` on. Lanes past ``stop`` weigh nothing."""
-    if power == 0:
-        return take(_ONES, 0, stop - index, 0.0)
-    return take(w, index, stop, 0.0)
+def weight(points: Points, row: int) -> float:
+    return 1.0 if points.power == 0 else points.w[row] * (points.w[row] if points.power > 1 else 1)

@@ -1,168 +1,142 @@
 """Iterative refinement, with residuals and their projections in double-double arithmetic.
 
-A *solution* has ``3 * order + 1`` rows: a pair for each Newton coefficient, then the coefficients
-in powers of x, then the weighted sum of squared residuals. It has a column for each lane. The
-lanes hold either different series, or copies of one series whose points they share out.
-
-*Sums* are ``order + 1`` pairs: the weighted residuals times each basis polynomial, and squared.
-
-A *system* has shape (3, order + 1, order + 1), and holds the three matrices named here.
+It serves one series, whose numbers are floats, or several columns, whose numbers are vectors.
 """
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmemo._jit import kernel
-from fastmemo.kernels.polynomial.basis import NODE, SCALE, VECTORS
+from fastmemo.kernels.polynomial.basis import Basis
 from fastmemo.kernels.polynomial.double_double import (
-    add,
-    add_to_pair,
     exact_sum,
-    load_pair,
     multiply,
-    rounded,
-    store_pair,
+    multiply_then_add,
+    scaled_difference,
 )
-from fastmemo.kernels.polynomial.evaluation import PAIRS, TILE_PAIRS, expand, horner, tile_vectors
-from fastmemo.kernels.polynomial.points import LANES, Floats, Points, take, take_w
-from fastmemo.kernels.simd import (
-    Vector,
-    absolute,
-    load,
-    maximum,
-    multiply_add,
-    splat,
-    sqrt,
-    stack_array,
-    store,
-    where,
-)
+from fastmemo.kernels.polynomial.generic import anywhere, filled, zero_like
+from fastmemo.kernels.polynomial.normal_equations import System, solve
+from fastmemo.kernels.polynomial.points import Floats
+from fastmemo.kernels.simd import Vector, absolute, maximum, sqrt, where
 
-GRAM, INVERSE, ROOT = 0, 1, 2
-MAX_PASSES = 8
+RUN = 32
+"""The terms that a sum takes before it is renormalised, which keeps its low part small."""
 
+_MAX_PASSES = 8
 _ROUNDING = 4e-16  # A correction's own error, relative to its size times the condition.
 _COEF_TOLERANCE = 2e-16
 _MOST_CANCELLATION = 1e3  # In the sum of squares, from which the correction's gain is subtracted.
 _PAIR_ROUNDING = 3e-30  # Relative to y, the error below which another pass gains nothing.
 
 
-@kernel
-def project(
-    points: Points,
-    stride: int,
-    start: int,
-    stop: int,
-    basis: Floats,
-    solution: Floats,
-    sums: Floats,
-) -> None:
-    """Write the sums for some points of one series, for which ``stride`` is 0, or of a table.
+class Solution(NamedTuple):
+    """A polynomial, as pairs in the ``newton`` basis and as floats in the ``powers`` of x.
 
-    A table is flattened. Its rows are ``stride`` apart, and its first columns fill the lanes.
+    ``sums`` holds a pair for the weighted residuals times each basis polynomial.
     """
-    x, y, w, power = points
-    order = basis.shape[1]
-    xs, terms = stack_array(TILE_PAIRS, np.float64), stack_array(TILE_PAIRS, np.float64)
-    factors = stack_array(PAIRS, np.float64)
-    tile, step = tile_vectors(order), 1 if stride else LANES
-    zero = squares = splat(0.0, LANES)
-    for k in range(order):
-        store_pair(sums, k, (zero, zero))
 
-    for first in range(start, stop, tile * step):
-        vectors = min(tile, (stop - first + step - 1) // step)
-        for v in range(vectors):
-            i = first + v * step
-            store(xs, v * LANES, splat(x[i], LANES) if stride else take(x, i, stop, basis[NODE, 0]))
-        horner(xs, vectors, basis, solution, factors, terms)
-
-        total = zero, zero
-        for v in range(vectors):
-            i = first + v * step
-            if stride:
-                ys, ws = take(y, i * stride, len(y), 0.0), splat(w[i] if power else 1.0, LANES)
-            else:
-                ys, ws = take(y, i, stop, 0.0), take_w(w, power, i, stop)
-            fitted = load_pair(terms, v)
-            high, low = exact_sum(ys, -fitted[0])
-            term = residual = high, low - fitted[1]
-            if power or i + step > stop:
-                term = multiply(term, (ws, zero))
-            if power == 2:
-                term = multiply(term, (ws, zero))
-            squares = multiply_add(term[0] + term[1], residual[0] + residual[1], squares)
-            store_pair(terms, v, term)
-            total = add(total, term)
-
-        for k in range(order):
-            add_to_pair(sums, k, total)
-            total = zero, zero
-            for v in range(vectors if k + 1 < order else 0):
-                term = multiply(load_pair(terms, v), load_pair(factors, k * vectors + v))
-                store_pair(terms, v, term)
-                total = add(total, term)
-    store_pair(sums, order, (squares, zero))
+    newton: Floats
+    powers: Floats
+    sums: Floats
 
 
 @kernel(inline=True)
-def covariance_root(basis: Floats, system: Floats, origin: float) -> None:
-    """Write each orthonormal polynomial's coefficients in powers of ``origin + x``, as a row.
-
-    ``root.T @ root`` is the covariance of a fit's coefficients, for noise of unit variance.
-    """
-    order, inverse, root = basis.shape[1], system[INVERSE], system[ROOT]
-    for row in range(order):
-        for j in range(order):
-            root[row, j] = 0.0
-        for k in range(row, -1, -1):
-            carry = inverse[row, k]
-            for j in range(row - k + 1):
-                scaled = root[row, j] * basis[SCALE, k]
-                root[row, j] = carry - scaled * (origin + basis[NODE, k])
-                carry = scaled
-
-
-@kernel(inline=True)
-def correct(
-    basis: Floats,
-    system: Floats,
-    condition: float,
+def refine(
+    sum_residuals: Callable[[Any, Basis, Solution], Any],
+    data: Any,
+    basis: Basis,
+    system: System,
+    condition: Any,
     origin: float,
-    peak: Vector,
-    active: Vector,
-    sums: Floats,
-    solution: Floats,
-) -> Vector:
-    """Improve the ``active`` lanes of a solution. Return those that need another pass."""
-    order, inverse, root = basis.shape[1], system[INVERSE], system[ROOT]
-    steps = stack_array(VECTORS, np.float64)
-    powers = stack_array(PAIRS, np.float64)
-    zero = gain = splat(0.0, LANES)
-    for k in range(order):
-        store(steps, k * LANES, zero)
-        overlap = zero
-        for j in range(k + 1):
-            overlap = multiply_add(rounded(load_pair(sums, j)), inverse[k, j], overlap)
-        gain = multiply_add(overlap, overlap, gain)
-        for j in range(k + 1):
-            store(steps, j * LANES, load(steps, j * LANES, LANES) + overlap * inverse[k, j])
-    for k in range(order):
-        step = where(active, load(steps, k * LANES, LANES), zero)
-        add_to_pair(solution, k, (step, zero))
-    squares = maximum(zero, load_pair(sums, order)[0] - gain)
-    last = 3 * order * LANES
-    store(solution, last, where(active, squares, load(solution, last, LANES)))
+    solution: Solution,
+) -> Any:
+    """Correct a solution until it settles. Return the sum of squared residuals, or else NaN.
 
-    # What error is left in the fitted values reaches each coefficient as noise in y would.
-    error = sqrt(gain) * (condition * _ROUNDING)
+    ``sum_residuals`` passes over the data, writes `Solution.sums`, and returns the sum of squares.
+    """
+    for _ in range(_MAX_PASSES):
+        squares = sum_residuals(data, basis, solution)
+        squares, unsettled = correct(basis, system, condition, origin, squares, solution)
+        if not unsettled:
+            return squares
+    return squares * np.nan
+
+
+@kernel(inline=True)
+def tabulate(x: Any, basis: Basis, values: Floats) -> None:
+    """Write the value of each basis polynomial but the first, which is 1, as a pair."""
+    value = scaled_difference(x, basis.nodes[0], basis.scales[0])
+    for k in range(1, len(values)):
+        if k > 1:
+            value = multiply(value, scaled_difference(x, basis.nodes[k - 1], basis.scales[k - 1]))
+        values[k, 0], values[k, 1] = value
+
+
+@kernel(inline=True)
+def add_residuals(
+    y: Vector, w: Vector, power: int, values: Floats, newton: Floats, sums: Floats
+) -> Vector:
+    """Add the lanes whose y is not NaN to the sums. Return their weighted squared residuals."""
+    high, low = exact_sum(-y, newton[0, 0])
+    low += newton[0, 1]
+    for k in range(1, len(values)):
+        value, coef = (values[k, 0], values[k, 1]), (newton[k, 0], newton[k, 1])
+        high, low = multiply_then_add(value, coef, (high, low))
+    term = residual = where(y == y, -high, 0.0), where(y == y, -low, 0.0)
+    for _ in range(power):
+        term = multiply(term, (w, zero_like(w)))
+
+    high, low = exact_sum(sums[0, 0], term[0])
+    sums[0, 0], sums[0, 1] = high, sums[0, 1] + (low + term[1])
+    for k in range(1, len(values)):
+        value = values[k, 0], values[k, 1]
+        sums[k, 0], sums[k, 1] = multiply_then_add(value, term, (sums[k, 0], sums[k, 1]))
+    return (term[0] + term[1]) * (residual[0] + residual[1])
+
+
+@kernel(inline=True)
+def renormalise(pairs: Floats) -> None:
+    for k in range(len(pairs)):
+        pairs[k, 0], pairs[k, 1] = exact_sum(pairs[k, 0], pairs[k, 1])
+
+
+@kernel
+def correct(
+    basis: Basis, system: System, condition: Any, origin: float, squares: Any, solution: Solution
+) -> tuple[Any, bool]:
+    """Add the fit to a solution's residuals. Return its sum of squares, and whether to go on."""
+    (gram, inverse), (newton, powers, sums) = system, solution
+    order, zero = len(powers), zero_like(squares)
+    right, steps = filled((order,), zero), filled((order,), zero)
+    for k in range(order):
+        right[k] = sums[k, 0] + sums[k, 1]
+    gain = solve(inverse, right, steps)
+    size = squares = maximum(zero, squares - gain)
+    for k in range(order):
+        high, low = exact_sum(newton[k, 0], steps[k])
+        newton[k, 0], newton[k, 1] = exact_sum(high, low + newton[k, 1])
+        size += high * gram[k, k] * high
+
+    # Multiply the basis out, along with a bound on the error that the step has left.
+    error = sqrt(gain) * condition * _ROUNDING
+    terms, doubts = filled((order, 2), zero), filled((order,), zero)
+    for k in range(order - 1, -1, -1):
+        scale = basis.scales[k]
+        at_zero = scaled_difference(-origin, basis.nodes[k], scale)
+        carry, doubt = (newton[k, 0], newton[k, 1]), zero
+        for j in range(k, order):
+            doubt += error * absolute(inverse[j, k])
+        for j in range(k, order - 1):
+            above = terms[j + 1, 0], terms[j + 1, 1]
+            terms[j, 0], terms[j, 1] = multiply_then_add(at_zero, above, carry)
+            doubts[j] = doubts[j + 1] * abs(at_zero[0]) + doubt
+            carry, doubt = (above[0] * scale, above[1] * scale), doubts[j + 1] * scale
+        (terms[order - 1, 0], terms[order - 1, 1]), doubts[order - 1] = carry, doubt
+
     unsettled = gain > squares * _MOST_CANCELLATION
-    expand(basis, origin, solution, powers)
     for j in range(order):
-        coef = rounded(load_pair(powers, j))
-        store(solution, (2 * order + j) * LANES, coef)
-        reach = 0.0
-        for k in range(j, order):
-            reach += abs(root[k, j])
-        unsettled |= error * reach > absolute(coef) * _COEF_TOLERANCE
-    floor = peak * (sqrt(system[GRAM, 0, 0]) * _PAIR_ROUNDING)
-    return active & ((unsettled & (error > floor)) | ~(error < np.inf))
+        powers[j] = terms[j, 0] + terms[j, 1]
+        unsettled |= doubts[j] > absolute(powers[j]) * _COEF_TOLERANCE
+    return squares, anywhere(unsettled & (error > sqrt(size) * _PAIR_ROUNDING))

@@ -1,35 +1,27 @@
 """Errors on held-out points. They are summed from the residuals, never found by subtraction."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fastmemo._jit import kernel
-from fastmemo.kernels.polynomial.basis import NODE, SCALE, VECTORS, choose_basis
+from fastmemo.kernels.polynomial.basis import Basis, choose_basis
+from fastmemo.kernels.polynomial.generic import filled
 from fastmemo.kernels.polynomial.normal_equations import (
     MAX_CONDITION,
-    add_gram,
-    clear,
+    System,
     orthonormalise,
     solve,
+    sum_gram,
 )
-from fastmemo.kernels.polynomial.points import (
-    LANES,
-    ZERO,
-    Floats,
-    Indices,
-    Points,
-    put,
-    take,
-    take_w,
-)
+from fastmemo.kernels.polynomial.points import LANES, Floats, Indices, Points, part, take
 from fastmemo.kernels.simd import (
     Vector,
     absolute,
     lane_sum,
-    load,
     multiply_add,
     splat,
-    stack_array,
-    store,
+    store_partial,
     where,
 )
 
@@ -37,134 +29,134 @@ from fastmemo.kernels.simd import (
 _MAX_LEVERAGE = 0.99
 
 
+class Ladder(NamedTuple):
+    """Fits of ascending ``degrees`` to the same points, each with a row of Newton ``coef``."""
+
+    basis: Basis
+    system: System
+    degrees: Indices
+    coef: Floats
+
+
 @kernel(inline=True)
-def _tabulate(xs: Vector, basis: Floats, values: Floats) -> None:
+def _tabulate(xs: Vector, basis: Basis, values: Floats) -> None:
     value = splat(1.0, LANES)
-    for k in range(basis.shape[1]):
-        store(values, k * LANES, value)
-        value *= (xs - basis[NODE, k]) * basis[SCALE, k]
+    for k in range(len(values)):
+        values[k] = value
+        value *= (xs - basis.nodes[k]) * basis.scales[k]
 
 
 @kernel(inline=True)
-def _combine(values: Floats, coef: Floats, row: int, degree: int) -> Vector:
+def _combine(values: Floats, coef: Floats, degree: int) -> Vector:
     total = splat(0.0, LANES)
     for k in range(degree + 1):
-        total = multiply_add(load(values, k * LANES, LANES), coef[row, k], total)
+        total = multiply_add(values[k], coef[k], total)
     return total
 
 
 @kernel
-def solve_degrees(
-    basis: Floats, gram: Floats, whole: Floats, degrees: Indices, inverse: Floats, coef: Floats
-) -> float:
-    """Write a row of Newton coefficients for each degree, and return the condition.
-
-    ``degrees`` ascend. ``gram`` is ``whole``, or is what is left of it by subtraction.
-    """
-    condition = orthonormalise(gram, whole, degrees[-1] + 1, inverse)
-    if condition < np.inf:
-        for row in range(len(degrees)):
-            solve(basis, gram, inverse, degrees[row], coef[row])
-    return condition
+def solve_ladder(ladder: Ladder) -> None:
+    """Write the coefficients, from a system that has been orthonormalised."""
+    (_, _, pilot), (gram, inverse), degrees, coef = ladder
+    right = filled(pilot.shape, 0.0)
+    for row in range(len(degrees)):
+        order = degrees[row] + 1
+        for k in range(order):
+            right[k] = gram[len(pilot), k]
+            for j in range(order, len(pilot)):  # Put back the pilot's terms that the fit lacks.
+                right[k] += gram[j, k] * pilot[j]
+        solve(inverse, right, coef[row][:order])
+        for k in range(order):
+            coef[row, k] += pilot[k]
 
 
 @kernel
-def mean_squares(
-    points: Points,
-    start: int,
-    stop: int,
-    basis: Floats,
-    degrees: Indices,
-    coef: Floats,
-    out: Floats,
-) -> None:
-    """Write the weighted mean squared error on some points, for each row of coefficients."""
-    x, y, w, power = points
-    values, squares = stack_array(VECTORS, np.float64), stack_array(VECTORS, np.float64)
+def mean_squares(points: Points, ladder: Ladder, out: Floats) -> None:
+    """Write each degree's weighted mean squared error on some points."""
+    basis, _, degrees, coef = ladder
     weight = splat(0.0, LANES)
-    for row in range(len(degrees)):
-        store(squares, row * LANES, weight)
-    for i in range(start, stop, LANES):
-        _tabulate(take(x, i, stop, basis[NODE, 0]), basis, values)
-        ys, ws = take(y, i, stop, 0.0), take_w(w, power, i, stop)
+    values, squares = filled(basis.nodes.shape, weight), filled(degrees.shape, weight)
+    for i in range(0, len(points.x), LANES):
+        xs, ys, ws = take(points, i, basis.nodes[0], 0.0)
+        _tabulate(xs, basis, values)
         weight += ws
         for row in range(len(degrees)):
-            residual = ys - _combine(values, coef, row, degrees[row])
-            before = load(squares, row * LANES, LANES)
-            store(squares, row * LANES, multiply_add(ws * residual, residual, before))
+            residual = ys - _combine(values, coef[row], degrees[row])
+            squares[row] = multiply_add(ws * residual, residual, squares[row])
     for row in range(len(degrees)):
-        out[row] = lane_sum(load(squares, row * LANES, LANES)) / lane_sum(weight)
+        out[row] = lane_sum(squares[row]) / lane_sum(weight)
 
 
 @kernel
-def leave_one_out(
-    points: Points,
-    start: int,
-    stop: int,
-    basis: Floats,
-    degrees: Indices,
-    inverse: Floats,
-    coef: Floats,
-    out: Floats,
-) -> None:
+def errors_without(points: Points, whole: Floats, ladder: Ladder, out: Floats) -> bool:
+    """`mean_squares` for a ladder that is fitted to the Gram matrix ``whole``, less the points'.
+
+    Return False instead if the basis, or that matrix, depends too much on those points.
+    """
+    gram = ladder.system.gram
+    sum_gram(points, ladder.basis, gram)
+    for k in range(len(gram)):
+        for j in range(k + 1):
+            gram[k, j] = whole[k, j] - gram[k, j]
+    if not orthonormalise(ladder.system, whole, len(gram) - 1) < MAX_CONDITION:
+        return False
+    solve_ladder(ladder)
+    mean_squares(points, ladder, out)
+    return True
+
+
+@kernel
+def leave_one_out(points: Points, start: int, stop: int, ladder: Ladder, out: Floats) -> None:
     """Write ``out[degree, point]``, the size of a point's residual from the fit to the others.
 
     That is its residual from the fit to all, over one minus its leverage. It is NaN where the
     leverage is too close to 1 for this to be accurate.
     """
-    x, y, w, power = points
-    values = stack_array(VECTORS, np.float64)
+    basis, (_, inverse), degrees, coef = ladder
+    count, values = len(points.x), filled(basis.nodes.shape, splat(0.0, LANES))
     for i in range(start, stop, LANES):
-        _tabulate(take(x, i, stop, basis[NODE, 0]), basis, values)
-        ys, ws = take(y, i, stop, 0.0), take_w(w, power, i, stop)
+        xs, ys, ws = take(points, i, basis.nodes[0], 0.0)
+        _tabulate(xs, basis, values)
         leverage, included = splat(0.0, LANES), 0
         for row in range(len(degrees)):
             for k in range(included, degrees[row] + 1):
-                orthonormal = _combine(values, inverse, k, k)
+                orthonormal = _combine(values, inverse[k], k)
                 leverage = multiply_add(ws * orthonormal, orthonormal, leverage)
             included = degrees[row] + 1
-            residual = ys - _combine(values, coef, row, degrees[row])
+            residual = ys - _combine(values, coef[row], degrees[row])
             error = where(leverage < _MAX_LEVERAGE, absolute(residual) / (1 - leverage), np.nan)
-            put(out, row * len(x) + i, row * len(x) + stop, error)
+            store_partial(out, row * count + i, row * count + stop, error)
 
 
 @kernel
 def learning_errors(
-    points: Points,
-    count: int,
-    sizes: Indices,
-    basis: Floats,
-    matrices: Floats,
-    scratch: Floats,
-    out: Floats,
+    points: Points, sizes: Indices, ladder: Ladder, room: tuple[Floats, Floats], out: Floats
 ) -> None:
     """Write ``out[repeat, size]``: the mean squared errors on the first points, and on the rest.
 
-    ``points`` holds a shuffled copy of the ``count`` points for each repeat. ``sizes`` ascend, so
-    each training set only adds to the Gram matrix of the one before. One with too few distinct x
-    is fitted with the highest degree that it allows. ``matrices`` is room for three, and
-    ``scratch`` is as for `choose_basis`.
+    ``points`` holds a shuffled copy of the data for each repeat. ``sizes`` ascend, so each training
+    set only adds to the Gram matrix of the one before. One with too few distinct x is fitted with
+    the highest degree that it allows. ``ladder`` has one degree, and ``room`` is for another Gram
+    matrix and for `choose_basis`.
     """
-    x, y, w, power = points
-    gram, inverse, coef = matrices[0], matrices[1], matrices[2]
-    degree = stack_array(1, np.intp)
+    (basis, system, degree, _), (more, candidates) = ladder, room
+    count, order, gram = len(points.x) // len(out), len(basis.nodes), system.gram
     for repeat in range(len(out)):
-        first = repeat * count
-        shuffled = x[first:], y[first:], w[first:], power
-        added = 0
+        first = added = repeat * count
         for step in range(len(sizes)):
-            size = sizes[step]
-            condition = np.inf
-            if added:
-                add_gram(shuffled, added, size, basis, gram)
-                condition = solve_degrees(basis, gram, gram, degree, inverse, coef)
+            split = first + sizes[step]
+            train, condition = part(points, first, split), np.inf
+            if step and degree[0] == order - 1:
+                sum_gram(part(points, added, split), basis, more)
+                for k in range(order + 1):
+                    for j in range(k + 1):
+                        gram[k, j] += more[k, j]
+                condition = orthonormalise(system, gram, order)
             if not condition < MAX_CONDITION:
-                degree[0] = choose_basis(shuffled, size, scratch, basis) - 1
-                clear(gram)
-                add_gram(shuffled, ZERO, size, basis, gram)
-                condition = solve_degrees(basis, gram, gram, degree, inverse, coef)
-            added = size if degree[0] == basis.shape[1] - 1 else 0
-            if condition == np.inf:
-                coef[0, 0] = np.nan
-            mean_squares(shuffled, ZERO, size, basis, degree, coef, out[repeat, step, :1])
-            mean_squares(shuffled, size, count, basis, degree, coef, out[repeat, step, 1:])
+                degree[0] = choose_basis(train, candidates, basis) - 1
+                sum_gram(train, basis, gram)
+                orthonormalise(system, gram, degree[0] + 1)
+            added = split
+            solve_ladder(ladder)
+            mean_squares(train, ladder, out[repeat, step][:1])
+            mean_squares(part(points, split, first + count), ladder, out[repeat, step][1:])

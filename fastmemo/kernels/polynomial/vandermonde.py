@@ -1,29 +1,47 @@
-"""The Vandermonde matrix that `numpy.polyfit` describes, reduced to a small triangle."""
-
-import numpy as np
+"""What `numpy.polyfit` and `numpy.polyval` would make of a fit, in the powers of x."""
 
 from fastmemo._jit import kernel
-from fastmemo.kernels.polynomial.basis import MAX_ORDER, NODE, SCALE
+from fastmemo.kernels.polynomial.generic import filled
 from fastmemo.kernels.polynomial.points import Floats
-from fastmemo.kernels.simd import sqrt, stack_array
+from fastmemo.kernels.polynomial.series import Fits
+from fastmemo.kernels.simd import sqrt
+
+_ROUNDING = 2e-16
 
 
 @kernel
-def vandermonde_triangle(basis: Floats, inverse: Floats, origin: float, out: Floats) -> None:
+def may_cancel(fits: Fits, reach: float, of_rmse: float, of_variation: float) -> bool:
+    """Whether rounding in any fit's powers could matter, for an x as large as ``reach``.
+
+    It does if it passes the given shares of the rmse and of the fit's variation.
+    """
+    for column in range(len(fits.rmse)):
+        terms = variation = 0.0
+        for k in range(len(fits.powers) - 1, 0, -1):
+            terms = (terms + abs(fits.powers[k, column])) * reach
+            variation = max(variation, abs(fits.newton[k, 0, column]))
+        allowed = of_rmse * fits.rmse[column] + of_variation * variation
+        if allowed >= 0 and not terms * _ROUNDING <= allowed:
+            return True
+    return False
+
+
+@kernel
+def vandermonde_triangle(fits: Fits, origin: float, out: Floats) -> None:
     """Write to row j of a zeroed ``out`` the j-th power of ``origin + x``, scaled to length 1.
 
-    It is given in the orthonormal polynomials, so ``out`` has the singular values of the weighted
-    Vandermonde matrix with columns of length 1.
+    It is given in the orthonormal polynomials of the first fit, so ``out`` has the singular values
+    of the weighted Vandermonde matrix with columns of length 1.
     """
-    newton = stack_array(MAX_ORDER, np.float64)
+    newton = filled((len(out),), 0.0)
     newton[0] = 1.0
     for j in range(len(out)):
         if j:
-            newton[j] = largest = 0.0
+            largest = 0.0
             for k in range(j, -1, -1):
-                newton[k] *= origin + basis[NODE, k]
+                newton[k] *= origin + fits.nodes[k, 0]
                 if k:
-                    newton[k] += newton[k - 1] / basis[SCALE, k - 1]
+                    newton[k] += newton[k - 1] / fits.scales[k - 1, 0]
                 largest = max(largest, abs(newton[k]))
             for k in range(j + 1):
                 newton[k] /= largest
@@ -32,8 +50,8 @@ def vandermonde_triangle(basis: Floats, inverse: Floats, origin: float, out: Flo
         for k in range(j, -1, -1):
             left = newton[k]
             for i in range(k + 1, j + 1):
-                left -= inverse[i, k] * out[j, i]
-            out[j, k] = left / inverse[k, k]
+                left -= fits.inverse[i, k, 0] * out[j, i]
+            out[j, k] = left / fits.inverse[k, k, 0]
             square += out[j, k] * out[j, k]
         for k in range(j + 1):
             out[j, k] /= sqrt(square)
