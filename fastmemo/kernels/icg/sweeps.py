@@ -19,6 +19,7 @@ REACH = 2
 """The most sites that a particle can travel in a sweep."""
 
 _DRAWS_AT_A_TIME = 4
+_LONE_CHUNK_SIZE = 3 * PLANES * CHUNK_WORDS  # with the empty chunks on either side
 
 
 class SweepRules(NamedTuple):
@@ -54,7 +55,18 @@ def play_sweeps(rules: SweepRules, strip: Strip, low: int, high: int, sweeps: in
         return _play(rules, strip, low, high, sweeps)
     # With these two as constants, LLVM makes a loop that has no dynamics in it.
     free = SweepRules(rules.sites, rules.words, rules.moves, rules.sticky, False, 0, rules.uphill)
-    return _play(free, strip, low, high, sweeps)
+    if _last_chunk(strip) > 1:
+        return _play(free, strip, low, high, sweeps)
+    # A lone chunk would wait for its own stores. If it is on the stack, it stays in registers.
+    lone = simd.stack_array(_LONE_CHUNK_SIZE, np.uint64)
+    lone[:] = 0
+    for plane in range(PLANES):
+        simd.store(lone, _index(lone, plane, 1), _row(strip.occupied, plane, 1))
+    _, shut_rightward, shut_leftward, generator = strip
+    _play(free, Strip(lone, shut_rightward, shut_leftward, generator), 1, 1, sweeps)
+    for plane in range(PLANES):
+        simd.store(strip.occupied, _index(lone, plane, 1), _row(lone, plane, 1))
+    return low, high
 
 
 @kernel(inline=True)
@@ -160,15 +172,19 @@ def _shift_up(earlier: simd.Vector, bits: simd.Vector) -> simd.Vector:
 
 @kernel(inline=True)
 def _row(planes: Planes, plane: int, chunk: int) -> simd.Vector:
-    return simd.load(planes, plane * planes.shape[1] + chunk * CHUNK_WORDS, CHUNK_WORDS)
+    return simd.load(planes, _index(planes, plane, chunk), CHUNK_WORDS)
 
 
 @kernel(inline=True)
 def _flip(planes: Planes, plane: int, chunk: int, bits: simd.Vector) -> None:
-    at = plane * planes.shape[1] + chunk * CHUNK_WORDS
-    simd.store(planes, at, simd.load(planes, at, CHUNK_WORDS) ^ bits)
+    simd.store(planes, _index(planes, plane, chunk), _row(planes, plane, chunk) ^ bits)
+
+
+@kernel(inline=True)
+def _index(planes: Planes, plane: int, chunk: int) -> int:
+    return plane * (planes.size // PLANES) + chunk * CHUNK_WORDS
 
 
 @kernel(inline=True)
 def _last_chunk(strip: Strip) -> int:
-    return (strip.occupied.shape[1] >> 3) - 2
+    return strip.occupied.size // (PLANES * CHUNK_WORDS) - 2
