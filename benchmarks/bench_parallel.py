@@ -45,19 +45,22 @@ def play_bits(start, sweeps):
 def same_clock(mine, theirs):
     """Check that a peer's particles went as far as those of a parallel run of its sweeps."""
     (game, start), (positions, sweeps) = mine, theirs
+    if game.dynamics == "glauber":  # Its parallel clock runs at two thirds of the rate.
+        sweeps = sweeps * 3 // 2
     replicas = min(max(10**6 // game.sites, 4), 100)
     run = icg.simulate(game, sweeps, start=start, replicas=replicas, observe=(), seed=2)
     first = np.arange(game.particles) if start is None else np.flatnonzero(start)
     expected, found = (np.abs(last - first).mean(axis=1) for last in (run.positions, positions))
     error = expected.std(ddof=1) * math.sqrt(1 / replicas + 1 / len(found))
     # The clocks differ by part of a sweep, and with temperature by a share too.
-    drift = 1 / sweeps + (0.25 if game.beta else 0)
+    drift = 1 / sweeps + (0.15 if game.beta else 0)
     assert abs(found.mean() - expected.mean()) <= 6 * error + drift * expected.mean()
 
 
-def equal_sweeps(label, game, sweeps, *, replicas=1, mixed=True, bits=False, **options):
+def equal_sweeps(
+    label, game, sweeps, *, replicas=1, mixed=True, bits=False, quick=False, **options
+):
     """Return a one-thread case. From a mixed start, peers play a share of the sweeps."""
-    quick = options.pop("quick", False)
     peer_sweeps = max(1e8 / (3 * game.particles * replicas), FEWEST_SWEEPS)
     share = min(peer_sweeps / sweeps, 1) if mixed else 1
 
@@ -100,9 +103,9 @@ def random_case(rng):
     game = icg.Game(
         sites,
         max(round(sites * rng.uniform(0.02, 0.98)), 2),
-        walls=rng.choice(["reflecting", "sticky"]),
+        walls=str(rng.choice(["reflecting", "sticky"])),
         beta=rng.choice([0, round(rng.uniform(-2, 2), 1)]),
-        dynamics=rng.choice(["metropolis", "glauber"]),
+        dynamics=str(rng.choice(["metropolis", "glauber"])),
     )
     replicas = round(10 ** rng.uniform(0, 2)) if sites < 1e4 else 1
     observables = ["width", "energy", icg.Tagged(-1), icg.Current(sites // 2)]
@@ -128,7 +131,7 @@ TABLES = [
         "The parallel update on 800 sites",
         [half_filled(800, 5e9, bits=True)],
         {SEQUENTIAL: 40},
-        "One replica. Each half of a sweep waits for the one before, which bounds the speed.",
+        "One replica, in registers. Each half of a sweep waits for the one before.",
     ),
     Table(
         "The parallel update with temperature",
@@ -160,6 +163,18 @@ TABLES = [
         [half_filled(sites, 1e5 * sites, mixed=False) for sites in (10**5, 10**7)],
         method="1e5 sweeps of a half-filled lattice. Both engines skip the sites that the front "
         "has not reached. On the longer lattice, the parallel run is then mostly its set-up.",
+    ),
+    Table(
+        "Where the parallel update gains least",
+        [
+            equal_sweeps("one replica of 50 sites", icg.Game(50, 10), 5e6, bits=True),
+            equal_sweeps("the same at beta 1", icg.Game(50, 10, beta=1), 1e6),
+            equal_sweeps("50 sites, every sweep recorded", icg.Game(50, 10), 1000, replicas=1000),
+            equal_sweeps("100 particles on 1e6 sites", icg.Game(1e6, 100), 3e4),
+        ],
+        method="A lone short lattice leaves most of a vector idle, and a scalar loop has shorter "
+        "latencies. A record costs several sweeps of a short lattice. A sweep's cost follows the "
+        "sites, and the sequential engine's follows the particles.",
     ),
     Table(
         "The parallel update: random cases",

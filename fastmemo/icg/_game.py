@@ -53,8 +53,8 @@ class Game:
     update
         The order of the moves. ``"sequential"`` makes one after another. ``"parallel"`` sweeps
         the bonds, and proposes a move across each with probability 1/2. It has the same
-        equilibrium and is far faster, but takes no bias and no ring. A sweep spreads particles as
-        far as ``3 * particles`` sequential moves do.
+        equilibrium and is far faster, but takes no bias and no ring. A sweep spreads particles
+        about as far as ``3 * particles`` sequential moves do.
 
     Examples
     --------

@@ -9,7 +9,7 @@ import numba
 import numpy as np
 import pytest
 
-from fastmemo import icg
+from fastmemo import cli, icg
 from fastmemo.icg._engine import engine_of
 from fastmemo.icg._pace import Pace
 from tests.icg.checks import SIGNIFICANCE, assert_same_run, p_value
@@ -117,6 +117,13 @@ def test_checkpoints_job_arrays_threads_and_processes_give_the_same_bits(
         assert_same_run(icg.simulate(game, 5e4, replicas=19, executor=pool, **OPTIONS), whole)
 
 
+def test_the_command_line_plays_the_same_run(tmp_path):
+    game = "--sites 40 --particles 12 --beta 0.5 --update parallel"
+    arguments = f"simulate {game} --steps 1e4 --replicas 9 --seed 3"
+    assert cli.main([*arguments.split(), f"--out={tmp_path / 'run'}"]) == 0
+    assert_same_run(icg.load(tmp_path / "run"), icg.simulate(SHORT, 1e4, replicas=9, seed=3))
+
+
 def test_batches_fill_their_vectors(set_threads):
     set_threads(4)
     run = icg.simulate(SHORT, 0, replicas=20)
@@ -167,13 +174,14 @@ def test_a_long_lattice_stays_at_its_equilibrium_energy(law):
     assert error(game.beta) < 4.5 < error(game.beta * 1.01)
 
 
-def test_the_two_updates_share_a_clock():
-    game, sweeps, replicas = icg.Game(200, 50), np.array([100, 1000]), 3000
-    slow = icg.simulate(game, 15e4, times=150 * sweeps, replicas=replicas, seed=1)
+@pytest.mark.parametrize(("dynamics", "rate"), [("metropolis", 1), ("glauber", 2 / 3)])
+def test_the_two_updates_share_a_clock(dynamics, rate):
+    game, sweeps, replicas = icg.Game(200, 50, dynamics=dynamics), np.array([300, 1000]), 3000
+    slow = icg.simulate(game, 15e4, times=np.rint(150 * rate * sweeps), replicas=replicas, seed=1)
     fast = icg.simulate(
         replace(game, update="parallel", moves=4), 250, times=sweeps // 4, replicas=replicas, seed=1
     )
-    np.testing.assert_allclose([slow.sweeps, fast.sweeps], [sweeps, sweeps])
+    np.testing.assert_allclose([slow.sweeps / rate, fast.sweeps], [sweeps, sweeps])
     # The discrete clock has thinner tails, so its front lags by up to a site.
     slack = 1 + 4.5 * np.hypot(slow.width_se, fast.width_se)
     assert (abs(slow.mean_width - fast.mean_width) < slack).all()

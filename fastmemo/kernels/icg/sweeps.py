@@ -135,7 +135,7 @@ def _accept(
 def _toss(generator: Any, chance: np.uint64, wanted: simd.Vector) -> Any:
     """As `flip_coins`, for the ``wanted`` bits alone. A lane that is done draws no more."""
     heads, digits = wanted ^ wanted, np.int64(chance)
-    while simd.any_lane(wanted != 0):
+    while True:  # A first round for nothing costs less than a mispredicted branch.
         busy = wanted != 0
         a, b, c, counter = generator
         for _ in range(_DRAWS_AT_A_TIME):
@@ -149,7 +149,8 @@ def _toss(generator: Any, chance: np.uint64, wanted: simd.Vector) -> Any:
             simd.where(busy, generator[2], c),
             simd.where(busy, generator[3], counter),
         )
-    return heads, generator
+        if not simd.any_lane(wanted != 0):
+            return heads, generator
 
 
 @kernel(inline=True)
