@@ -1,6 +1,7 @@
 """The Ising-Conway game beside the Numba loop that a competent user would write."""
 
 import atexit
+import dataclasses
 import functools
 import math
 import shutil
@@ -14,56 +15,72 @@ import numba
 import numpy as np
 
 import fastmemo
-from benchmarks.harness import Case, Contender, Table, close, ours
+from benchmarks.harness import SEED, Case, Contender, Table, close, ours
 from fastmemo import icg
 
 LOOP = "Numba loop"
+PLAIN = "the plain game"
 
 
 @functools.cache
-def plain_loop(thermal, sticky, glauber):
-    """Compile the baseline with only the branches that a game needs."""
+def plain_loop(thermal, sticky, glauber, ring, biased, watching):
+    """Compile the baseline with only the branches that a game needs.
+
+    While ``watching``, it keeps the first move that reaches ``level`` in place of the widths.
+    """
 
     @numba.njit
-    def play(sites, particles, beta, steps, every, replicas):
+    def play(sites, particles, beta, bias, steps, every, replicas, level):
         np.random.seed(0)  # noqa: NPY002
         factors = np.exp(-beta * np.arange(-1, 2))
         chances = factors / (1 + factors) if glauber else np.minimum(factors, 1)
-        widths = np.empty((replicas, steps // every + 1), np.int64)
+        records = np.empty((replicas, steps // every + 1), np.int64)
+
+        def beside(site, direction):
+            if ring and not 1 <= site + direction <= sites:
+                return sites + 1 - site
+            return site + direction
+
         for replica in range(replicas):
             position = np.arange(1, particles + 1)
             occupied = np.zeros(sites + 2, np.int8)
             occupied[1 : particles + 1] = 1
-            widths[replica, 0] = particles - 1
+            records[replica, 0] = steps if watching else particles - 1
             for record in range(1, steps // every + 1):
-                for _ in range(every):
+                for move in range(every):
                     particle = np.random.randint(0, particles)  # noqa: NPY002
-                    direction = np.random.randint(-1, 2)  # noqa: NPY002
+                    if biased:
+                        toss = 3 * np.random.random()  # noqa: NPY002
+                        direction = (toss >= 2 - bias) - (toss < 1 - bias)
+                    else:
+                        direction = np.random.randint(-1, 2)  # noqa: NPY002
                     site = position[particle]
-                    target = site + direction
+                    target = beside(site, direction)
                     if occupied[target] or target < 1 or target > sites:
                         continue
                     if sticky and (site == 1 or site == sites):
                         continue
                     if thermal:
-                        chance = chances[
-                            1 + occupied[target + direction] - occupied[site - direction]
-                        ]
+                        joins = occupied[beside(target, direction)]
+                        chance = chances[1 + joins - occupied[beside(site, -direction)]]
                         if chance < 1 and np.random.random() >= chance:  # noqa: NPY002
                             continue
                     occupied[site], occupied[target], position[particle] = 0, 1, target
-                widths[replica, record] = position[-1] - position[0]
-        return widths
+                    if watching and position[-1] - position[0] >= level:
+                        records[replica, 0] = move + 1
+                        break
+                records[replica, record] = (position[-1] - position[0]) % sites
+        return records[:, :1] if watching else records
 
     return play
 
 
-def baseline(game, steps, every, replicas):
-    glauber = game.dynamics == "glauber"
-    play = plain_loop(game.beta != 0 or glauber, game.walls == "sticky", glauber)
-    return play(
-        game.sites, game.particles, game.beta, steps * game.moves, every * game.moves, replicas
-    )
+def baseline(game, steps, every, replicas, level=0):
+    glauber, walls = game.dynamics == "glauber", game.walls
+    branches = game.beta != 0 or glauber, walls == "sticky", glauber, walls == "periodic"
+    play = plain_loop(*branches, game.bias != 0, level > 0)
+    moves = steps * game.moves, every * game.moves
+    return play(game.sites, game.particles, game.beta, game.bias, *moves, replicas, level)
 
 
 def same_law(game):
@@ -103,6 +120,97 @@ def simulation(label, game, steps, *, every=None, replicas=1, share=1.0, quick=F
 
 SIZES = [(50, 10), (1000, 100), (800, 500)]
 ENSEMBLE = icg.Game(800, 500)
+
+
+@numba.njit
+def centre(positions):
+    return positions.mean()
+
+
+def beside_the_plain_game(sites, particles):
+    """Return a case for each rule and observable, whose peer is fastmemo without it."""
+    plain = icg.Game(sites, particles)
+
+    def case(label, rules=(), observe=()):
+        game = dataclasses.replace(plain, **dict(rules))
+
+        def agree(mine, theirs):
+            assert (mine.width == theirs.width).all() == (not rules)
+
+        return Case(
+            "icg.simulate",
+            f"{sites} sites, {particles} particles, {label}",
+            lambda tiny: (10_000 if tiny else 5 * 10**7,),
+            ours(partial(icg.simulate, game, observe=["width", *observe], seed=1)),
+            [Contender(PLAIN, lambda steps: partial(icg.simulate, plain, steps, seed=1))],
+            agree,
+            threads=1,
+        )
+
+    return [
+        case("bias", {"bias": 0.3}),
+        case("ring", {"walls": "periodic"}),
+        case("energy", observe=["energy"]),
+        case("positions", observe=["positions"]),
+        case("tagged", observe=[icg.Tagged([0, -1])]),
+        case("current", observe=[icg.Current(particles - 1)]),
+        case("custom", observe=[icg.Custom(centre, "centre")]),
+    ]
+
+
+def passage(game, level, replicas, quick=False):
+    """Return a one-thread case. The loop plays a fifth of the replicas."""
+
+    def prepare_loop(replicas):
+        baseline(game, 1, 1, 1, level)
+        return partial(baseline, game, 10**9, 10**9, replicas // 5, level)
+
+    def agree(mine, theirs):
+        error = mine.steps.std() * math.sqrt(6 / len(mine.steps))
+        assert abs(mine.mean[0] - theirs.mean()) < 5 * error
+
+    return Case(
+        "icg.first_passage",
+        f"{game.sites:,} sites, {game.particles} particles, width {level}, {replicas:,} replicas",
+        lambda tiny: (20 if tiny else replicas,),
+        ours(lambda count: icg.first_passage(game, level, max_steps=1e9, replicas=count, seed=1)),
+        [Contender(LOOP, prepare_loop, share=0.2)],
+        agree,
+        threads=1,
+        quick=quick,
+    )
+
+
+def random_simulations(count):
+    rng = np.random.default_rng(SEED)
+    for _ in range(count):
+        sites, steps = (int(10 ** rng.uniform(*span)) for span in ((1, 4.5), (3, 7)))
+        game = icg.Game(
+            sites,
+            max(int(sites * rng.uniform(0.02, 0.95)), 2),
+            walls=str(rng.choice(["reflecting", "sticky", "periodic"])),
+            beta=round(rng.choice([0, rng.uniform(-3, 3)]), 1),
+            dynamics=str(rng.choice(["metropolis", "glauber"])),
+            bias=round(rng.choice([0, rng.uniform(-1, 1)]), 1),
+        )
+        extra = ["width", "energy", icg.Tagged(-1), icg.Current(game.particles - 1)][
+            rng.integers(4)
+        ]
+        replicas = min(int(10 ** rng.uniform(0, 3)), 10**7 // steps)
+        label = f"{game}, {replicas} of {steps:,} steps, {extra}"
+        yield simulation(
+            label,
+            game,
+            steps,
+            every=max(steps // 1000, 1),
+            replicas=replicas,
+            observe=["width", extra],
+        )
+
+
+def numpy_random_starts(game, replicas):
+    lattices = np.tile(np.arange(game.sites) < game.particles, (replicas, 1))
+    return np.random.default_rng(0).permuted(lattices, axis=1).nonzero()[1].reshape(replicas, -1)
 
 
 def ensemble(steps, **options):
@@ -292,6 +400,48 @@ TABLES = [
         "branch-free move costs the same thirty or so instructions on any lattice.",
     ),
     Table(
+        "The game with a bias, and on a ring",
+        [
+            simulation(
+                f"{m:,} sites, {n} particles, {name}", icg.Game(m, n, **rules), 3e7, share=0.1
+            )
+            for m, n in SIZES
+            for name, rules in [
+                ("bias 0.3", {"bias": 0.3}),
+                ("ring", {"walls": "periodic"}),
+                ("ring, bias 1", {"walls": "periodic", "bias": 1}),
+            ]
+        ],
+        {LOOP: 12},
+        "One thread. With a bias, the loop draws its direction with one `np.random.random`.",
+    ),
+    Table(
+        "The cost of a rule or an observable",
+        [*beside_the_plain_game(50, 10), *beside_the_plain_game(800, 500)],
+        {PLAIN: 0.8},
+        "5e7 steps of one replica at the default schedule, against fastmemo with only the width. "
+        "0.8x is a quarter more time. In a run of a few steps a record, an observable costs more, "
+        "since the engine pauses for each record.",
+    ),
+    Table(
+        "First passage",
+        [
+            passage(icg.Game(50, 10), 45, 3000, quick=True),
+            passage(icg.Game(1000, 100), 200, 200),
+            passage(icg.Game(800, 500), 540, 100),
+            passage(icg.Game(30, 10, beta=-1), 25, 3000),
+        ],
+        {LOOP: 8},
+        "One thread, and the last case has beta -1. The loop looks at the width only after a move "
+        "that it accepts.",
+    ),
+    Table(
+        "The game: cases drawn at random",
+        list(random_simulations(12)),
+        {LOOP: 1},
+        "One thread. The loop records only the width.",
+    ),
+    Table(
         "The game recorded at every step",
         [simulation("100 replicas of 8,000 steps", icg.Game(50, 10), 8000, every=1, replicas=100)],
         {LOOP: 5},
@@ -396,6 +546,17 @@ TABLES = [
                 [Contender(LOOP, lambda steps: partial(plain_effect, steps))],
                 within_errors(lambda result: result.effect[-1], lambda result: 7 * result.se[-1]),
                 quick=True,
+            ),
+            Case(
+                "icg.simulate",
+                "1,000 random starts",
+                lambda tiny: (ENSEMBLE, 100 if tiny else 1000),
+                ours(
+                    lambda game, n: icg.simulate(game, 0, replicas=n, start="random").start.mean()
+                ),
+                [Contender("NumPy", lambda *given: partial(numpy_random_starts, *given), np.mean)],
+                close(0.01),
+                threads=1,
             ),
             equilibrium_case("1e6 sites", icg.Game(1e6, 3e5), quick=True),
             equilibrium_case("1,000 sites, beta 2", icg.Game(1000, 300, beta=2)),

@@ -12,6 +12,8 @@ from fastmemo._arrays import Array, as_count
 _FEWEST_RECORDS = 8
 _FEWEST_CORRELATION_TIMES = 40
 _MANY_CHAINS = 16
+_SLOWER = 4
+_LEAST_FREEDOM = 4
 _VALUES_AT_A_TIME = 2**20
 
 
@@ -43,7 +45,7 @@ class TimeAverage:
     too_short: Any
 
     def __repr__(self) -> str:
-        verdict = "; the run is too short to trust this" if np.any(self.too_short) else ""
+        verdict = "; the run is too short to trust this" if _is_doubtful(self) else ""
         if np.ndim(self.mean):
             return (
                 f"<TimeAverage of {self.name}: {len(self.mean):,} means from {self.mean.min():.6g} "
@@ -63,13 +65,18 @@ def time_average(name: str, times: Array, values: Array, discard: Any) -> TimeAv
     rows = [_average(times[kept], column[:, kept], discard is None) for column in columns]
     numbers = map(np.array, zip(*rows, strict=True)) if values.ndim == 3 else rows[0]
     result = TimeAverage(name, *numbers)
-    if np.any(result.too_short):
+    if _is_doubtful(result):
         warnings.warn(
             f"the run is too short for a time average of {name}: it has not settled, or spans "
             f"under {_FEWEST_CORRELATION_TIMES} autocorrelation times; play more steps",
             stacklevel=3,
         )
     return result
+
+
+def _is_doubtful(average: TimeAverage) -> bool:
+    """Among many columns, a few look too short by chance."""
+    return bool(np.mean(average.too_short) > 0.25)
 
 
 def _evenly_spaced(times: Array, first: int) -> Array:
@@ -90,8 +97,6 @@ def _evenly_spaced(times: Array, first: int) -> Array:
 def _average(
     times: Array, chains: Array, drops_transient: bool
 ) -> tuple[float, float, float, int, bool]:
-    from scipy.special import ndtri, stdtrit
-
     # A transient is over by twice the time that the mean takes to cross its level in the last half.
     path, half = chains.mean(axis=0), len(times) // 2
     side = np.sign(path - path[half:].mean())
@@ -108,15 +113,35 @@ def _average(
     # Each covariance is too low by the variance of the mean, which took up one degree of freedom.
     freedom = max(chains.size / lags - 1, 1)
     total *= 1 + 1 / freedom
-    variance = total / chains.size
-    if count >= _MANY_CHAINS:  # Independent chains show the error whatever their memory.
-        variance, freedom = chains.mean(axis=1).var(ddof=1) / count, count - 1
-    se = float(math.sqrt(variance) * stdtrit(freedom, 0.975) / ndtri(0.975))
+    if count >= _MANY_CHAINS:  # Independent chains show the error, whatever their memory.
+        se = _widened(chains.mean(axis=1).var(ddof=1) / count, count - 1)
+    else:
+        se = max(_widened(total / chains.size, freedom), _se_of_slow_modes(chains - mean, lags))
 
     memory = float(total / (2 * covariances[0]))
     is_brief = count < _MANY_CHAINS and count * length < _FEWEST_CORRELATION_TIMES * memory
     too_short = is_brief or crossing > 0.8 * half
     return mean, se, memory * int(times[1] - times[0]), int(times[first]), too_short
+
+
+def _widened(variance: float, freedom: float) -> float:
+    from scipy.special import ndtri, stdtrit
+
+    return float(math.sqrt(variance) * stdtrit(freedom, 0.975) / ndtri(0.975))
+
+
+def _se_of_slow_modes(deviations: Array, lags: int) -> float:
+    """Estimate the error from cosine components that are far slower than the ``lags`` summed.
+
+    The energy has a fast, strong memory and a slow, faint one, which a sum of covariances misses.
+    """
+    from scipy.fft import dct
+
+    count, length = deviations.shape
+    slowest = max(length // (_SLOWER * lags) + 1, math.ceil((_LEAST_FREEDOM + 1) / count))
+    components = dct(deviations, norm="ortho")[:, :slowest]
+    freedom = components.size - 1
+    return _widened(np.square(components).sum() / (freedom * deviations.size), freedom)
 
 
 def _autocovariances(chains: Array, mean: float) -> Array:

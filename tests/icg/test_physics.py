@@ -54,6 +54,8 @@ def test_equilibrium_of_a_thousand_sites_with_temperature():
 def test_equilibrium_refuses_what_it_cannot_give():
     with pytest.raises(ValueError, match="reflecting walls"):
         icg.equilibrium(icg.Game(9, 3, walls="sticky"))
+    with pytest.raises(ValueError, match="a bias only on a ring"):
+        icg.equilibrium(icg.Game(9, 3, bias=0.1))
     with pytest.raises(ValueError, match="too large"):
         icg.equilibrium(icg.Game(10**7, 10**6, beta=1))
 
@@ -143,3 +145,22 @@ def test_entropy_production_matches_the_paper(sites, published):
     game = icg.Game(sites, 10, walls="sticky", dynamics="glauber")
     result = icg.entropy_production(game, [0.01, 10], 8000, replicas=2000, seed=1)
     assert result.production[1] == pytest.approx(published, abs=0.04)
+
+
+@pytest.mark.parametrize("bias", [0.5, -1])
+def test_the_current_on_a_ring_is_exact(bias):
+    game = icg.Game(9, 4, walls="periodic", bias=bias)
+    run = icg.simulate(game, 1200, replicas=2000, start="random", observe=icg.Current(8), seed=1)
+    table = run.to_dict(final=True)
+    rate, se = table["mean_current"] / table["sweeps"], table["current_se"] / table["sweeps"]
+    assert abs(rate - 2 * bias * 4 * 5 / (9 * 8)) < 4 * se < abs(rate - 2 * bias * 4 * 5 / 9**2)
+
+
+def test_a_jam_on_a_ring_melts_at_both_ends_as_two_steps_do():
+    game, bonds = icg.Game(8000, 4000, walls="periodic"), icg.Current([3999, 7999])
+    run = icg.simulate(game, 100 * 3 * 4000, every=1e9, replicas=2000, observe=bonds, seed=1)
+    assert (np.ptp(run._state["block"][:, 1:], axis=1) < game.particles / 4).all()
+    outflow = run.observed["current"][:, -1] * [1, -1]
+    error, se = np.abs(outflow.mean(axis=0) - math.sqrt(100 / math.pi)), outflow.std() / 2000**0.5
+    assert (error < 4 * se).all()
+    assert 4 * se < 0.03 * outflow.mean()
