@@ -27,11 +27,22 @@ def reconstruction(
     origin, fold, column : int
         Which reconstruction to draw.
     ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from fastmemo.timeseries import rcv
+    >>> reconstruction(rcv(np.sin(np.arange(60)), folds=3, keep=True), fold=2).get_xlabel()
+    'time'
     """
     from fastmemo.timeseries import RCVResult
 
     if not isinstance(result, RCVResult):
         raise TypeError(f"result must come from rcv, not be a {type(result).__name__}")
+    _require_one_series(result)
     t, y = result.t, result.y
     removed_times, series, forecasts = (
         result.removed_times,
@@ -83,11 +94,23 @@ def rcv_learning_curve(curve: RCVLearningCurve, *, ax: Axes | None = None) -> Ax
     curve : RCVLearningCurve
         From `fastmemo.timeseries.rcv_learning_curve`.
     ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from fastmemo import timeseries
+    >>> curve = timeseries.rcv_learning_curve(np.arange(60), imputer="linear", model="naive")
+    >>> rcv_learning_curve(curve).get_ylabel()
+    'rmse'
     """
     from fastmemo.timeseries import RCVLearningCurve
 
     if not isinstance(curve, RCVLearningCurve):
         raise TypeError(f"curve must come from rcv_learning_curve, not be a {type(curve).__name__}")
+    _require_one_series(curve)
     ax = axes_or_new(ax)
     order = curve.missing_ratios.argsort()
     ratios = curve.missing_ratios[order]
@@ -99,7 +122,13 @@ def rcv_learning_curve(curve: RCVLearningCurve, *, ax: Axes | None = None) -> Ax
         ax.fill_between(
             ratios, error - spread, error + spread, color=line.get_color(), alpha=0.2, linewidth=0
         )
+    ax.axhline(curve.baseline_error[0], color="0.45", linestyle=":", label="naive forecast")
     ax.set_xlabel("missing ratio")
     ax.set_ylabel(curve.metric, parse_math=False)
     ax.legend(title="mean ± s.d. over folds")
     return ax
+
+
+def _require_one_series(result: RCVResult | RCVLearningCurve) -> None:
+    if result.series is not None:
+        raise ValueError("this is the result of a panel; draw one series, from its select(label)")

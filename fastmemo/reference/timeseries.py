@@ -1,8 +1,9 @@
-"""The Ornstein-Uhlenbeck process as a dense Gaussian process, and the steps of cross-validation.
+"""Both processes as dense Gaussian processes, and the steps of cross-validation.
 
 Everything takes times, not gaps, and costs the cube of their number.
 """
 
+import itertools
 import math
 from typing import Any, TypeAlias
 
@@ -29,18 +30,58 @@ def likelihood_terms(t: Array, z: Array, rate: float, ratio: float) -> list[Any]
     return [2 * np.log(factor.diagonal()).sum(), white @ white, white @ ones, ones @ ones]
 
 
-def likelihood_table(t: Array, z: Array, rates: Array, ratios: Array) -> Array:
-    """`likelihood_terms` at each rate and each ratio in its row, as ``[rate, term, ratio]``."""
-    rows = zip(rates, ratios, strict=True)
-    return np.array([[likelihood_terms(t, z, rate, r) for r in row] for rate, row in rows]).mT
+def log_density(covariance: Array, z: Array) -> float:
+    """The log-density of a Gaussian vector of mean 0."""
+    squares = z @ np.linalg.solve(covariance, z)
+    return -(np.linalg.slogdet(math.tau * covariance)[1] + squares) / 2
 
 
-def interpolate(t: Array, z: Array, rate: float, ratio: float, t_new: Array) -> Array:
+def condition(covariance: Array, noise: Any, z: Array) -> Array:
+    """The means and variances of a Gaussian vector, given noisy values. NaN is missing."""
+    known = ~np.isnan(z)
+    across = covariance[known]
+    weights = np.linalg.solve((covariance + noise * np.eye(len(z)))[known][:, known], across)
+    return np.array([z[known] @ weights, covariance.diagonal() - (weights * across).sum(axis=0)])
+
+
+def best_likelihood(t: Array, y: Array, rates: Array, ratios: Array) -> float:
+    """The highest log-likelihood on a grid, with the best mean and variance at each point."""
+    found = []
+    for rate, ratio in itertools.product(rates, ratios):
+        log_determinant, zz, z_one, one_one = likelihood_terms(t, y, rate, ratio)
+        variance = (zz - z_one**2 / one_one) / len(t)
+        found.append(-(len(t) * (math.log(math.tau * variance) + 1) + log_determinant) / 2)
+    return max(found)
+
+
+def interpolate(t: Array, z: Array, rate: float, ratio: Any, t_new: Array) -> Array:
     """The posterior means and variances of a process of mean 0 and variance 1. NaN is missing."""
-    t, z = t[~np.isnan(z)], z[~np.isnan(z)]
-    across = correlation(t, t_new, rate)
-    weights = np.linalg.solve(correlation(t, t, rate) + ratio * np.eye(len(t)), across)
-    return np.array([z @ weights, 1 - (weights * across).sum(axis=0)])
+    times, blank = np.r_[t, t_new], np.full(len(t_new), np.nan)
+    noise = np.r_[np.broadcast_to(ratio, len(t)), np.zeros(len(t_new))]
+    return condition(correlation(times, times, rate), noise, np.r_[z, blank])[:, len(t) :]
+
+
+def structural_covariance(
+    t: Array, design: Array, priors: Array, drifts: Array, slope_rate: float, variances: Array
+) -> Array:
+    """The covariance of a structural process that starts at time 0, without its noise.
+
+    ``design`` has a column for each weight that takes a random walk, such as the level.
+    """
+    _, level_drift, trend, slope, memory, memory_rate, drift = variances
+    earlier = np.minimum.outer(t, t)
+    # The double integral of the slope's correlation.
+    lost = -np.expm1(-slope_rate * t)
+    gathered = (
+        2 * slope_rate * earlier - np.add.outer(lost, lost) + 1 - correlation(t, t, slope_rate)
+    )
+    return (
+        (design * priors) @ design.T
+        + earlier * (level_drift + drift * (design * drifts) @ design.T)
+        + trend * np.outer(t, t)
+        + slope * gathered / slope_rate**2
+        + memory * correlation(t, t, memory_rate)
+    )
 
 
 def smooth(t: Array, z: Array, rate: float, ratio: float, t_new: Array) -> Array:
@@ -115,3 +156,15 @@ def mean_loss(truth: list[float], estimate: list[float], loss: str) -> float:
     errors = [(abs(a - b), abs(a)) for a, b in zip(truth, estimate, strict=True) if a == a]
     losses = [{"squared": e * e, "absolute": e, "relative": e / size}[loss] for e, size in errors]
     return math.fsum(losses) / len(losses)
+
+
+def forecast_naive(t: Array, y: Array) -> float:
+    """The mean of the values at the last time that has any."""
+    known = ~np.isnan(y)
+    return y[known & (t == t[known].max())].mean() if known.any() else math.nan
+
+
+def pool_by_step(windows: list[tuple[Array, Array]], steps: int) -> list[float]:
+    """The sum of the values at each window's first time, at its second, and so on."""
+    ranked = [(np.unique(t, return_inverse=True)[1], values) for t, values in windows]
+    return [sum(values[rank == step].sum() for rank, values in ranked) for step in range(steps)]

@@ -1,4 +1,4 @@
-"""Running and scoring the folds of one series."""
+"""Running and scoring the folds of every window."""
 
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
@@ -7,22 +7,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmemo._arrays import Array, as_rng, require_memory
+from fastmemo._arrays import Array, as_flag, as_rng, require_memory
 from fastmemo._threads import as_executor, executor_map, progress_bar
-from fastmemo.timeseries._folds import Fold, Outcome, blame, run_side_by_side
-from fastmemo.timeseries._learners import as_learner, is_built_in
-from fastmemo.timeseries._metrics import as_metric
-from fastmemo.timeseries._process import OrnsteinUhlenbeck, parameters_of
+from fastmemo.timeseries._folds import Estimates, Fold, blame, run_side_by_side
+from fastmemo.timeseries._kalman import Parameters
+from fastmemo.timeseries._learners import Rows, as_learner
+from fastmemo.timeseries._metrics import Metric
+from fastmemo.timeseries._naive import naive_windows
+from fastmemo.timeseries._panel import Panel, with_zone
 from fastmemo.timeseries._results import RCVResult
-from fastmemo.timeseries._series import Series
-from fastmemo.timeseries._splits import Folds, Splitter, Window
+from fastmemo.timeseries._seasons import as_period
+from fastmemo.timeseries._splits import Folds, Splitter
 
 MAX_FOLDS = 10**7
-"""Over all the ratios, repeats and origins of one call."""
+"""Over all the series, ratios, repeats and origins of one call."""
 
 # The series whose built-in folds each take a thread. A smaller fold is mostly Python, which holds
 # the GIL. A larger one would run on for seconds after Ctrl-C, so its passes take the threads.
-_THREADED_FOLD_VALUES = range(10_000, 10**6)
+_THREADED_FOLD_VALUES = range(1_000, 10**6)
 # Below this many values in all folds together, fixed processes end before a bar would show.
 _INSTANT_VALUES = 10**6
 # Folds that run side by side take 512 bytes for each missing value.
@@ -42,15 +44,21 @@ class _Draw(NamedTuple):
     """One draw of folds, and where it belongs in the results."""
 
     plan: int
-    origin: int
+    window: int
     first_fold: int
     missing_ratio: float | None
-    window: Window
+    training: slice
+    test: slice
     folds: Folds
 
-    def name(self, fold: int) -> str:
-        name = f"fold {self.first_fold + fold} of origin {self.origin}"
-        return f"{name}, at missing ratio {self.missing_ratio:g}" if self.missing_ratio else name
+
+class _Ledger(NamedTuple):
+    """One plan's errors as ``[window, fold]``, its tally, and each window's kept folds."""
+
+    reconstruction_error: Array
+    prediction_error: Array
+    tally: Array
+    kept: dict[int, list[tuple[Any, Array, Array]]]
 
 
 class Experiment:
@@ -58,121 +66,173 @@ class Experiment:
 
     def __init__(
         self,
-        series: Series,
+        panel: Panel,
         test_size: Any,
         origins: Any,
         imputer: Any,
         model: Any,
         metric: Any,
+        period: Any,
+        dates: Any,
         keep: bool,
         rng: Any,
         executor: Any,
     ) -> None:
-        self.series, self.keep = series, bool(keep)
-        self.splitter = Splitter(series, test_size, origins)
-        self.metric_name, self.metric = as_metric(metric, series)
-        self.rng, self.executor = as_rng(rng), as_executor(executor)
-        # A user's code need not be thread-safe, so it runs in the caller unless asked otherwise.
-        self.in_caller = self.executor is None and not (
-            is_built_in(imputer) and is_built_in(model) and series.y.size in _THREADED_FOLD_VALUES
-        )
-        self.imputer = as_learner(imputer, "imputer", series, threaded=self.in_caller)
-        self.model = as_learner(model, "model", series, threaded=self.in_caller)
-        fixed = isinstance(imputer, OrnsteinUhlenbeck) and isinstance(model, OrnsteinUhlenbeck)
-        if fixed and series.has_missing:
-            fixed = int(np.count_nonzero(np.isnan(series.y))) <= _SIDE_BY_SIDE_MISSING
-        self.processes = [parameters_of(p, series.clock) for p in (imputer, model) if fixed]
+        self.panel, self.keep, self.seed = panel, bool(keep), rng
+        self.splitter, rows = Splitter(panel, test_size, origins), panel.rows
+        self.y = rows.y.reshape(len(rows.y), -1)
+        if rows.has_missing and (empty := np.isnan(self.y).all(axis=0)).any():
+            raise ValueError(f"column {empty.argmax()} of y has no value")
+        if as_flag(dates, "dates") and rows.clock.kind == "numbers":
+            raise TypeError("dates=True needs dates, as t or as the index of y")
+        self.rows = Rows(rows.t, rows.inputs, rows.times if dates else None)
+        period = None if period is None else as_period(period, "period", rows)
+        self.metric = Metric(metric, rows, self.splitter, period)
+        self.executor = as_executor(executor)
+        self.imputer = as_learner(imputer, "imputer", panel, period)
+        self.model = as_learner(model, "model", panel, period)
+        self.series_size = rows.y.size // (len(panel.bounds) - 1)
 
     def run(self, plans: Sequence[Plan], progress: bool | None) -> list[RCVResult]:
         """Return a result for each plan."""
         for plan in plans:
             self.splitter.require_room(plan.folds, plan.missing_ratio)
-        total = len(self.splitter.windows) * sum(plan.folds * plan.repeats for plan in plans)
+        rows, windows = self.panel.rows, self.splitter.windows
+        total = len(windows.starts) * sum(plan.folds * plan.repeats for plan in plans)
         if total > MAX_FOLDS:
             raise ValueError(f"one call runs at most {MAX_FOLDS:,} folds, not {total:,}")
         if self.keep:
-            size = 1.0 * total * self.series.y.nbytes
+            size = 16.0 * total * self.series_size
             require_memory(size, "the reconstructions", "leave keep=False, or use fewer folds")
 
-        results = [self._blank_result(plan.folds * plan.repeats) for plan in plans]
-        instant = self.processes and total * self.series.y.size < _INSTANT_VALUES
+        errors = [np.full((2, len(windows.starts), p.folds * p.repeats), np.nan) for p in plans]
+        ledgers = [_Ledger(*pair, self.metric.blank_tally(), {}) for pair in errors]  # type: ignore[call-arg]
+        plain = list(plans) == [(1, 0, 1)] and not (rows.has_missing or self.keep or self.executor)
+        if plain and self.model.all_windows:
+            forecasts = self.model.all_windows(rows, windows)
+            errors[0][1, :, 0] = self.metric.window_errors(forecasts, ledgers[0].tally)
+        else:
+            self._run_folds(plans, ledgers, total, progress)
+        baseline = self.metric.window_errors(naive_windows(rows, windows))
+        return [self._result(ledger, baseline) for ledger in ledgers]
+
+    def _run_folds(
+        self, plans: Sequence[Plan], ledgers: list[_Ledger], total: int, progress: bool | None
+    ) -> None:
+        imputer, model = self.imputer.predictor, self.model.predictor
+        missing = np.count_nonzero(np.isnan(self.y)) if self.panel.rows.has_missing else 0
+        instant = False
+        if (
+            isinstance(imputer, Parameters)
+            and isinstance(model, Parameters)
+            and missing <= _SIDE_BY_SIDE_MISSING
+        ):
+            found = self._side_by_side(plans, imputer, model)
+            instant = total * self.series_size < _INSTANT_VALUES
+        else:
+            found = self._one_by_one(plans)
         with ExitStack() as stack:
             bar = None
             if progress or not instant:
                 bar = stack.enter_context(progress_bar(progress, total, "fold"))
-            for draw, fold, outcome in stack.enter_context(closing(self._outcomes(plans))):
-                self._record(results[draw.plan], draw, fold, outcome)
+            for draw, fold, estimates in stack.enter_context(closing(found)):
+                self._record(ledgers[draw.plan], draw, fold, estimates)
                 if bar is not None:
                     bar.update()
-        return results
 
     def _draws(self, plans: Sequence[Plan]) -> Iterator[_Draw]:
-        """Draw in an order that no model can change. Earlier origins come last."""
-        for origin, window in enumerate(self.splitter.windows):
+        """Draw in an order that no model can change. A series gets the folds it would get alone."""
+        edges = zip(*(rows.tolist() for rows in self.splitter.windows), strict=True)
+        for window, (first, start, stop) in enumerate(edges):
+            if window % self.splitter.origins == 0:
+                rng = as_rng(self.seed)
+            rows = slice(first, start), slice(start, stop)
             for index, (count, ratio, repeats) in enumerate(plans):
                 for repeat in range(repeats):
-                    folds = self.splitter.draw(window, count, ratio, self.rng)
-                    yield _Draw(index, origin, repeat * count, ratio, window, folds)
+                    folds = self.splitter.draw(window, count, ratio, rng)
+                    yield _Draw(index, window, repeat * count, ratio, *rows, folds)
 
-    def _outcomes(self, plans: Sequence[Plan]) -> Generator[tuple[_Draw, int, Outcome], None, None]:
-        """Run every fold, in order."""
-        if self.processes:
-            imputer, model = self.processes
-            for draw in self._draws(plans):
-                t, y, t_test = self._visible(draw.window)
-                outcomes = run_side_by_side(imputer, model, t, y, draw.folds, t_test, self.keep)
-                yield from ((draw, fold, outcome) for fold, outcome in enumerate(outcomes))
-            return
+    def _side_by_side(
+        self, plans: Sequence[Plan], imputer: Parameters, model: Parameters
+    ) -> Generator[tuple[_Draw, int, Estimates], None, None]:
+        t = self.rows.t
+        for draw in self._draws(plans):
+            visible = t[draw.training], self.y[draw.training], draw.folds, t[draw.test]
+            for fold, estimates in enumerate(run_side_by_side(imputer, model, *visible, self.keep)):
+                yield draw, fold, estimates
 
+    def _one_by_one(
+        self, plans: Sequence[Plan]
+    ) -> Generator[tuple[_Draw, int, Estimates], None, None]:
         started: deque[tuple[_Draw, int]] = deque()
 
         def tasks() -> Iterator[Fold]:
             for draw in self._draws(plans):
-                t, y, t_test = self._visible(draw.window)
-                for fold, rows in enumerate(draw.folds.rows):
+                training = self.rows.take(draw.training), self.y[draw.training]
+                test = self.rows.take(draw.test)
+                for fold, removed in enumerate(draw.folds.rows):
                     started.append((draw, fold))
-                    name = draw.name(fold)
-                    yield Fold(name, self.imputer, self.model, t, y, rows, t_test, self.keep)
+                    name = self._name(draw, fold)
+                    yield Fold(name, self.imputer, self.model, *training, removed, test, self.keep)
 
-        if self.in_caller:
+        # A user's code need not be thread-safe, so it runs in the caller unless asked otherwise.
+        built_in = self.imputer.built_in and self.model.built_in
+        if self.executor is None and not (built_in and self.series_size in _THREADED_FOLD_VALUES):
             # Not `map`, which would take a StopIteration from a user's code for the end.
-            outcomes = (task.run() for task in tasks())
+            found = (task.run() for task in tasks())
         else:
             # A task holds the times, the values and the fold's rows, and may return a series.
-            ahead = min(max(_BYTES_IN_FLIGHT // (4 * self.series.y.nbytes), 2), 256)
-            outcomes = executor_map(Fold.run, tasks(), self.executor, ahead=ahead)
-        yield from ((*started.popleft(), outcome) for outcome in outcomes)
+            ahead = min(max(_BYTES_IN_FLIGHT // (32 * self.series_size), 2), 256)
+            found = executor_map(Fold.run, tasks(), self.executor, ahead=ahead)
+        yield from ((*started.popleft(), estimates) for estimates in found)
 
-    def _visible(self, window: Window) -> tuple[Array, Array, Array]:
-        """Return the training times and values, and the test times."""
-        t, y = self.series.t, self.series.y
-        return t[: window.start], y[: window.start], t[window.start : window.stop]
+    def _name(self, draw: _Draw, fold: int) -> str:
+        series, origin = divmod(draw.window, self.splitter.origins)
+        name = f"fold {draw.first_fold + fold} of origin {origin}"
+        if self.panel.labels is not None:
+            name += f" of {self.panel.name(series)}"
+        return f"{name}, at missing ratio {draw.missing_ratio:g}" if draw.missing_ratio else name
 
-    def _blank_result(self, folds: int) -> RCVResult:
-        windows, times, y = self.splitter.windows, self.series.times, self.series.y
-        errors = np.empty((len(windows), folds)), np.empty((len(windows), folds))
-        if not self.keep:
-            return RCVResult(self.metric_name, *errors)
-        return RCVResult(
-            self.metric_name,
-            *errors,
-            times.copy(),
-            y.copy(),
-            [[] for _ in windows],
-            [np.empty((folds, start, *y.shape[1:])) for start, _, _ in windows],
-            [np.empty((folds, stop - start, *y.shape[1:])) for start, stop, _ in windows],
-        )
-
-    def _record(self, result: RCVResult, draw: _Draw, fold: int, outcome: Outcome) -> None:
-        y, rows, (start, stop, _) = self.series.y, draw.folds.rows[fold], draw.window
-        origin, slot = place = draw.origin, draw.first_fold + fold
+    def _record(self, ledger: _Ledger, draw: _Draw, fold: int, estimates: Estimates) -> None:
+        rows, removed, window = self.panel.rows, draw.folds.rows[fold], draw.window
+        place, error_of = (window, draw.first_fold + fold), self.metric.error
+        filled, predicted, reconstruction = estimates
         try:
-            result.reconstruction_error[place] = self.metric(y.take(rows, axis=0), outcome.filled)
-            result.prediction_error[place] = self.metric(y[start:stop], outcome.predicted)
+            truth = rows.y[draw.training].take(removed, axis=0)
+            ledger.reconstruction_error[place] = error_of(window, truth, filled)
+            ledger.prediction_error[place] = error_of(
+                window, rows.y[draw.test], predicted, ledger.tally
+            )
         except Exception as error:
-            blame(error, "metric", draw.name(fold))
+            blame(error, "metric", self._name(draw, fold))
             raise
-        if result.removed_times and result.reconstructions and result.predictions:
-            result.removed_times[origin].append(self.series.times.take(rows))
-            result.reconstructions[origin][slot] = outcome.reconstruction
-            result.predictions[origin][slot] = outcome.predicted
+        if reconstruction is not None:
+            times, shape = rows.times[draw.training].take(removed), (-1, *rows.y.shape[1:])
+            kept = (
+                with_zone(times, rows.clock),
+                reconstruction.reshape(shape),
+                predicted.reshape(shape),
+            )
+            ledger.kept.setdefault(window, []).append(kept)
+
+    def _result(self, ledger: _Ledger, baseline: Array) -> RCVResult:
+        """Give every field a leading axis of series, and take it off again if there is no panel."""
+        (rows, bounds, labels), origins = self.panel, self.splitter.origins
+        shape = len(bounds) - 1, origins, -1
+        fields: dict[str, Any] = {
+            "reconstruction_error": ledger.reconstruction_error.reshape(shape),
+            "prediction_error": ledger.prediction_error.reshape(shape),
+            "baseline_error": baseline.reshape(shape[:2]).copy(),
+            "horizon_error": self.metric.by_horizon(ledger.tally),
+        }
+        if self.keep:
+            own_rows = list(map(slice, bounds[:-1], bounds[1:]))
+            fields["t"] = [with_zone(rows.times[own], rows.clock) for own in own_rows]
+            fields["y"] = [rows.y[own].copy() for own in own_rows]
+            gathered = {"removed_times": list, "reconstructions": np.array, "predictions": np.array}
+            for part, (name, gather) in enumerate(gathered.items()):
+                each = [gather([fold[part] for fold in folds]) for folds in ledger.kept.values()]  # type: ignore[operator]
+                fields[name] = [each[at : at + origins] for at in range(0, len(each), origins)]
+        if labels is None:
+            fields = {name: value[0] for name, value in fields.items()}
+        return RCVResult(self.metric.name, series=labels, **fields)

@@ -1,4 +1,7 @@
-"""The work of a fold: remove its rows, fill them in, and forecast. No test value comes here."""
+"""The work of a fold: remove its rows, fill them in, and forecast. No test value comes here.
+
+Nothing is invented before a column's first value, and a column that has none is left as NaN.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmemo._arrays import Array, read_only
+from fastmemo._threads import thread_map
 from fastmemo.kernels.timeseries.folds import LANES, filter_folds, forecast_folds, join_beliefs
 from fastmemo.kernels.timeseries.survey import measure_gaps
-from fastmemo.timeseries._kalman import Parameters, map_passes, rate_of
-from fastmemo.timeseries._learners import Learner
-from fastmemo.timeseries._series import columns_of
+from fastmemo.timeseries._kalman import Parameters, rate_of, worth_threads
+from fastmemo.timeseries._learners import Learner, Rows
 from fastmemo.timeseries._splits import Folds
 
 
-class Outcome(NamedTuple):
-    """A fold's estimates of its removed rows and of the test rows, and its series if kept."""
+class Estimates(NamedTuple):
+    """Those of a fold's removed rows and of its test rows, and its whole series if that is kept."""
 
     filled: Array
     predicted: Array
@@ -28,39 +31,74 @@ def blame(error: Exception, role: str, fold: str) -> None:
 
 
 class Fold(NamedTuple):
-    """All that one fold needs, to be run here or by an executor."""
+    """All that one fold needs, to be run here or by an executor. ``y`` has columns."""
 
     name: str
     imputer: Learner
     model: Learner
-    t: Array
+    training: Rows
     y: Array
     removed: Array
-    t_test: Array
+    test: Rows
     keep: bool
 
-    def run(self) -> Outcome:
+    def run(self) -> Estimates:
         y = self.y.copy()
         y[self.removed] = np.nan
-        holes = np.flatnonzero(np.isnan(columns_of(y)).any(axis=0))
-        estimates = self._ask("imputer", self.imputer, y, self.t.take(holes))
-        rows = y.take(holes, axis=0)
-        y[holes] = np.where(np.isnan(rows), estimates, rows)
-        predicted = self._ask("model", self.model, y, self.t_test)
-        return Outcome(y.take(self.removed, axis=0), predicted, y if self.keep else None)
+        holes = np.isnan(y.T)
+        usable = np.logical_not(holes.all(axis=1))
+        for column in np.flatnonzero(np.isnan(self.y[0])):
+            holes[column, : np.isnan(self.y[:, column]).argmin()] = False
+        if len(wanted := np.flatnonzero(holes.any(axis=0))):
+            estimates = self._ask("imputer", y, usable, self.training.take(wanted))
+            y[wanted] = np.where(holes.T.take(wanted, axis=0), estimates, y.take(wanted, axis=0))
+        predicted = self._ask("model", y, usable, self.test)
+        return Estimates(y.take(self.removed, axis=0), predicted, y if self.keep else None)
 
-    def _ask(self, role: str, learner: Learner, y: Array, t_wanted: Array) -> Array:
+    def _ask(self, role: str, y: Array, usable: Array, wanted: Rows) -> Array:
+        estimate = getattr(self, role).estimate
         try:
-            return learner(self.t, y, t_wanted)
+            if usable.all():
+                return estimate(self.training, y, wanted)
+            estimates = np.full((len(wanted.t), len(usable)), np.nan)
+            estimates[:, usable] = estimate(self.training, y[:, usable], wanted)
         except Exception as error:
             blame(error, role, self.name)
             raise
+        return estimates
 
 
 class _FilledColumn(NamedTuple):
+    """What `LANES` folds make of their removed rows, of the ``holes``, and of the last time."""
+
     removed: Array
+    holes: Array
     missing: Array
     last_means: list[float]
+
+
+def _fill_side_by_side(
+    imputer: Parameters, model: Parameters, t: Array, y: Array, labels: Array, first_fold: int
+) -> _FilledColumn:
+    holes = np.flatnonzero(np.isnan(y))
+    first = int(np.count_nonzero(holes == np.arange(len(holes)))) if len(holes) else 0
+    holes, gaps = holes[first:], np.empty(len(t) + 1 - first)
+    measure_gaps(t[first:], gaps)
+    series = gaps, read_only(y[first:]), labels[first:], first_fold
+    removed, missing = np.empty((2, 2, len(t) - first)), np.empty((2, 2, len(holes) * LANES))
+
+    def run_filter(way: int) -> None:
+        filter_folds(*series, *imputer.for_filter, bool(way), removed[way], missing[way])
+
+    thread_map(run_filter, (0, 1), large=worth_threads(2, len(t)))
+    join_beliefs(removed[0], removed[1], imputer.mean)
+    join_beliefs(missing[0], missing[1], imputer.mean)
+    last_means, filled = np.empty(LANES), removed[0, 0]
+    forecast_folds(*series, *model.for_filter, filled, missing[0, 0], last_means)
+    if first:
+        filled = np.concatenate([y[:first], filled])
+    last = last_means.tolist() if first < len(t) else [np.nan] * LANES
+    return _FilledColumn(filled, holes, missing[0, 0], last)
 
 
 def run_side_by_side(
@@ -71,33 +109,16 @@ def run_side_by_side(
     folds: Folds,
     t_test: Array,
     keep: bool,
-) -> Iterator[Outcome]:
+) -> Iterator[Estimates]:
     """Yield what `Fold.run` gives for two fixed processes, from three passes for `LANES` folds."""
-    columns, gaps = [read_only(column) for column in columns_of(y)], np.empty(len(t) + 1)
-    measure_gaps(t, gaps)
-    holes = [np.flatnonzero(np.isnan(column)) for column in columns]
     with np.errstate(over="ignore"):
         decays = np.exp((t[-1] - t_test) * rate_of(model.length))
 
-    def fill(column: Array, hole_count: int, first_fold: int) -> _FilledColumn:
-        series = gaps, column, folds.labels, first_fold
-        removed, missing = np.empty((2, 2, len(t))), np.empty((2, 2, hole_count * LANES))
-
-        def sweep(way: int) -> None:
-            filter_folds(*series, *imputer.for_filter, bool(way), removed[way], missing[way])
-
-        map_passes(sweep, (0, 1), len(t))
-        join_beliefs(removed[0], removed[1], imputer.mean)
-        join_beliefs(missing[0], missing[1], imputer.mean)
-        last_means = np.empty(LANES)
-        forecast_folds(*series, *model.for_filter, removed[0, 0], missing[0, 0], last_means)
-        return _FilledColumn(removed[0, 0], missing[0, 0], last_means.tolist())
-
     def stacked(parts: list[Array]) -> Array:
-        return parts[0] if y.ndim == 1 else np.stack(parts, axis=1)
+        return parts[0] if len(parts) == 1 else np.stack(parts, axis=1)
 
     for first_fold in range(0, len(folds.rows), LANES):
-        fills = [fill(c, len(h), first_fold) for c, h in zip(columns, holes, strict=True)]
+        fills = [_fill_side_by_side(imputer, model, t, c, folds.labels, first_fold) for c in y.T]
         for lane, rows in enumerate(folds.rows[first_fold : first_fold + LANES]):
             filled = stacked([column.removed.take(rows) for column in fills])
             predicted = stacked([decays * column.last_means[lane] for column in fills])
@@ -105,7 +126,7 @@ def run_side_by_side(
             reconstruction = None
             if keep:
                 reconstruction = y.copy()
-                reconstruction[rows] = filled
-                for out, hole, column in zip(columns_of(reconstruction), holes, fills, strict=True):
-                    out[hole] = column.missing[lane::LANES]
-            yield Outcome(filled, predicted, reconstruction)
+                reconstruction[rows] = filled.reshape(-1, len(fills))
+                for out, column in zip(reconstruction.T, fills, strict=True):
+                    out[column.holes] = column.missing[lane::LANES]
+            yield Estimates(filled, predicted, reconstruction)

@@ -1,36 +1,34 @@
-"""The filters, run over whole columns."""
+"""The Ornstein-Uhlenbeck filters, run over whole columns."""
 
 import math
 import sys
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fastmemo._arrays import Array
+from fastmemo._arrays import Array, read_only
 from fastmemo._threads import thread_map
 from fastmemo.kernels.timeseries.kalman import (
     TRIALS,
     filter_series,
+    filter_uncertain,
     interpolate,
+    likelihood_columns,
     likelihood_terms,
     smooth,
 )
-from fastmemo.timeseries._series import Column
+from fastmemo.timeseries._series import Column, Series
 
-# Threads pay only if each pass outlasts a turn at the GIL, and all of them the waking of a thread.
-_THREADED_PASS = 5_000
-_THREADED_WORK = 60_000
 _SPAN = 2**15
 _SHORT_SERIES = 1500  # Up to here, separate calls cost more than the filtering that they skip.
-_MAX_RATIO = 1e300
+_MAX_RATIO = 1e200
+_MANY_COLUMNS = 4
+_STREAMS = 8  # Columns that lie apart in memory, and can be read at once.
 
 
-def map_passes(function: Callable[[Any], Any], tasks: Sequence[Any], points: int) -> list[Any]:
-    """Return ``function`` of each task, on threads if each passes over enough ``points``."""
-    if points < _THREADED_PASS or points * len(tasks) < _THREADED_WORK:
-        return list(map(function, tasks))
-    return thread_map(function, tasks)
+def worth_threads(passes: int, points: int) -> bool:
+    """Whether each pass outlasts a turn at the GIL, and all of them the waking of a thread."""
+    return points >= 5_000 and passes * points >= 60_000
 
 
 def rate_of(length: float) -> float:
@@ -39,12 +37,16 @@ def rate_of(length: float) -> float:
 
 
 class Parameters(NamedTuple):
-    """A process whose length scale is in the units of a clock's floats."""
+    """An Ornstein-Uhlenbeck process whose length scale is in the units of a clock's floats."""
 
     mean: float
     variance: float
     length: float
     noise_variance: float
+
+    @property
+    def noiseless(self) -> bool:
+        return not self.noise_variance
 
     @property
     def ratio(self) -> float:
@@ -57,55 +59,85 @@ class Parameters(NamedTuple):
         ratio = self.ratio
         return self.mean, rate_of(self.length), 1 / (1 + ratio), ratio / (1 + ratio)
 
+    def log_likelihood(self, series: Series) -> float:
+        """Return the log-density of all columns."""
+        y = series.y
+        alike = not (series.has_missing or (self.noiseless and series.has_repeats))
+        if alike and y.ndim == 2 and y.shape[1] >= _MANY_COLUMNS and series.variances is None:
+            means, squares = np.zeros((2, y.shape[1]))
+            together = _STREAMS if y.flags.fnc else len(means)
+            arguments = series.gaps, y if not y.flags.writeable else read_only(y), *self.for_filter
+            log_determinant = len(means) * likelihood_columns(*arguments, together, means, squares)
+            scale = self._scale
+            return _density(y.size, scale, log_determinant, float(squares.sum()) / scale / scale)
+        columns = series.columns(noiseless=self.noiseless)
+        large = worth_threads(len(columns), len(y))
+        return sum(thread_map(self._column_likelihood, columns, large=large))
 
-def log_likelihood(process: Parameters, column: Column) -> float:
-    """Return the log-density of a column."""
-    scale = math.hypot(math.sqrt(process.variance), math.sqrt(process.noise_variance))
-    terms, ratios = np.empty((4, TRIALS)), np.array([process.ratio] * TRIALS)
-    rate = rate_of(process.length)
-    likelihood_terms(column.gaps, column.y, process.mean, scale, rate, ratios, terms)
-    log_determinant, squares = terms[:2, 0].tolist()
+    @property
+    def _scale(self) -> float:
+        return math.hypot(math.sqrt(self.variance), math.sqrt(self.noise_variance))
+
+    def _column_likelihood(self, column: Column) -> float:
+        count = len(column.y)
+        if column.variances is not None:
+            log_determinant, squares, _, _ = self.filter_uncertain(column, np.empty((count, 2)))
+            return _density(count, self.variance**0.5, log_determinant, squares / self.variance)
+        terms, ratios, scale = np.empty(4 * TRIALS), np.array([self.ratio] * TRIALS), self._scale
+        likelihood_terms(
+            column.gaps, column.y, self.mean, scale, rate_of(self.length), ratios, terms
+        )
+        return _density(count, scale, terms.item(0), terms.item(TRIALS))
+
+    def filter_uncertain(
+        self, column: Column, beliefs: Array, backward: bool = False
+    ) -> tuple[float, float, float, float]:
+        """Run the filter of a column whose points have their own variances."""
+        assert column.variances is not None
+        ceiling = _MAX_RATIO * self.variance
+        ratios = np.minimum(column.variances + self.noise_variance, ceiling) / self.variance
+        rate = rate_of(self.length)
+        return filter_uncertain(column.gaps, column.y, self.mean, rate, ratios, backward, beliefs)
+
+    def posterior(
+        self, column: Column, t_new: Array, inputs_new: Array | None = None, with_std: bool = False
+    ) -> tuple[Array, Array]:
+        """Return the means at the sorted ``t_new``, and standard deviations or an empty array."""
+        t, gaps, y, _, variances, _ = column
+        means, deviations = np.empty(len(t_new)), np.empty(len(t_new) if with_std else 0)
+        if not len(t_new):
+            return means, deviations
+        centre, rate, _, _ = parameters = self.for_filter
+        forward, backward = np.empty((len(t), 2)), np.empty((len(t), 2))
+        if len(t) <= _SHORT_SERIES and len(t_new) <= _SPAN and variances is None:
+            out = forward, backward, means, deviations
+            smooth(t, gaps, y, t_new, *parameters, self.variance, *out)
+            return means, deviations
+
+        # Each filter stops at the last new time that it meets, so a forecast needs only one.
+        first, last = t.searchsorted(t_new[[0, -1]], "right").tolist()
+
+        def run_filter(back: bool) -> None:
+            if variances is not None:
+                self.filter_uncertain(column, backward if back else forward, back)
+            elif back:
+                filter_series(gaps[first:], y[first:], *parameters, True, backward[first:])
+            else:
+                filter_series(gaps, y[:last], *parameters, False, forward)
+
+        def fill(start: int) -> None:
+            span = slice(start, start + _SPAN)
+            passed = int(t.searchsorted(t_new[start], "right")) if start else first
+            out = self.variance, means[span], deviations[span]
+            interpolate(t, forward, backward, t_new[span], passed, centre, rate, *out)
+
+        thread_map(run_filter, (False, True), large=worth_threads(2, min(last, len(t) - first)))
+        thread_map(fill, range(0, len(t_new), _SPAN))
+        return means, deviations
+
+
+def _density(count: int, scale: float, log_determinant: float, squares: float) -> float:
     if math.isnan(squares):  # The sum overflowed on the way.
         return -math.inf
-    normaliser = len(column.y) * (math.log(scale) + math.log(math.tau) / 2)
+    normaliser = count * (math.log(scale) + math.log(math.tau) / 2)
     return 0.0 - normaliser - (log_determinant + squares) / 2
-
-
-def posterior(
-    process: Parameters,
-    column: Column,
-    t_new: Array,
-    *,
-    with_std: bool = False,
-    threaded: bool = True,
-) -> tuple[Array, Array]:
-    """Return the means at the sorted ``t_new``, and the standard deviations or an empty array."""
-    t, gaps, y, _ = column
-    means, deviations = np.empty(len(t_new)), np.empty(len(t_new) if with_std else 0)
-    if not len(t_new):
-        return means, deviations
-    centre, rate, _, _ = parameters = process.for_filter
-    forward, backward = np.empty((len(t), 2)), np.empty((len(t), 2))
-    if len(t) <= _SHORT_SERIES and len(t_new) <= _SPAN:
-        out = forward, backward, means, deviations
-        smooth(t, gaps, y, t_new, *parameters, process.variance, *out)
-        return means, deviations
-
-    # Each filter stops at the last new time that it meets, so a forecast needs only one.
-    first, last = int(t.searchsorted(t_new[0], "right")), int(t.searchsorted(t_new[-1], "right"))
-
-    def sweep(back: bool) -> None:
-        if back:
-            filter_series(gaps[first:], y[first:], *parameters, True, backward[first:])
-        else:
-            filter_series(gaps, y[:last], *parameters, False, forward)
-
-    def fill(start: int) -> None:
-        span = slice(start, start + _SPAN)
-        passed = int(t.searchsorted(t_new[start], "right")) if start else first
-        out = means[span], deviations[span]
-        interpolate(t, forward, backward, t_new[span], passed, centre, rate, process.variance, *out)
-
-    map_passes(sweep, (False, True), threaded * min(last, len(t) - first))
-    map_passes(fill, range(0, len(t_new), _SPAN), threaded * _SPAN)
-    return means, deviations

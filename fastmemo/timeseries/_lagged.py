@@ -2,15 +2,26 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, Protocol
 
 import numpy as np
 
-from fastmemo._arrays import Array, as_count, require_memory
-from fastmemo.timeseries._series import MAX_VALUES, Series, columns_of
+from fastmemo._arrays import Array, as_count, as_flag, require_memory
+from fastmemo.timeseries._panel import Panel
+from fastmemo.timeseries._series import MAX_VALUES, columns_of
 
 # Calendar months differ by up to 3 days in 28. A skipped step doubles a gap.
 _EVEN_ENOUGH = 1.125
+_OPEN_SHARE = 0.8  # Of a market's usual hours, the least that its holidays leave.
+
+
+class Regressor(Protocol):
+    """A scikit-learn regressor."""
+
+    def fit(self, X: Any, y: Any, /) -> Any: ...
+    def predict(self, X: Any, /) -> Any: ...
+    def get_params(self) -> dict[str, Any]: ...
 
 
 def is_regressor(learner: Any) -> bool:
@@ -19,7 +30,7 @@ def is_regressor(learner: Any) -> bool:
     return not isinstance(learner, type) and all(hasattr(learner, name) for name in methods)
 
 
-def fitted_copy(regressor: Any, features: Array, target: Array) -> Any:
+def fitted_copy(regressor: Regressor, features: Array, target: Array) -> Any:
     """Return a clone of a regressor, fitted on arrays that it is free to change."""
     from sklearn.base import clone
 
@@ -30,17 +41,19 @@ def fitted_copy(regressor: Any, features: Array, target: Array) -> Any:
 
 @dataclass(frozen=True)
 class Lagged:
-    """A model for `rcv` that regresses each value on earlier ones, on evenly spaced times.
+    """A model for `rcv` that regresses each value on earlier ones, and on its own row of ``X``.
 
-    It forecasts one step at a time, and feeds each forecast back in. With several columns, each
-    has its own copy of the regressor, which sees the lags of all of them.
+    It forecasts one row at a time, and feeds each forecast back in. The times must be evenly
+    spaced, or follow a trading calendar.
 
     Parameters
     ----------
     regressor : scikit-learn regressor
-        It is cloned for each fold.
+        It is cloned for each fold and each column.
     lags : int or sequence of int
-        How many of the latest values to use, or which: ``[1, 2, 52]`` steps back.
+        How many of the latest values to use, or which: ``[1, 2, 52]`` rows back.
+    joint : bool
+        Whether each column is regressed on the past of all columns, and not only on its own.
 
     Examples
     --------
@@ -52,53 +65,71 @@ class Lagged:
     True
     """
 
-    regressor: Any
-    lags: Any
+    regressor: Regressor
+    lags: int | Iterable[int]
+    joint: bool = False
 
     def __post_init__(self) -> None:
         if not is_regressor(self.regressor):
             raise TypeError(f"regressor must be a scikit-learn regressor, not {self.regressor!r}")
+        as_flag(self.joint, "joint")
         several = isinstance(self.lags, Iterable)
-        given = self.lags if several else [self.lags]
+        given = self.lags if isinstance(self.lags, Iterable) else [self.lags]
         lags = [as_count(lag, "lags", minimum=1, maximum=MAX_VALUES) for lag in given]
         if not lags:
             raise ValueError("lags must not be empty")
         object.__setattr__(self, "lags", tuple(sorted(set(lags))) if several else lags[0])
 
 
-def forecast_lagged(model: Lagged, t_known: Array, y_known: Array, t_wanted: Array) -> Array:
-    """Continue a complete, evenly spaced series for as many steps as ``t_wanted`` has."""
-    known = len(t_known)
-    longest = model.lags if isinstance(model.lags, int) else model.lags[-1]
+def forecast_lagged(model: Lagged, y: Array, inputs: Array) -> Array:
+    """Continue ``y[row, column]`` for as many more rows as ``inputs`` has.
+
+    A column may start late, but has no other NaN.
+    """
+    if not model.joint and y.shape[1] > 1:
+        return np.hstack([forecast_lagged(model, column[:, np.newaxis], inputs) for column in y.T])
+    first = int(np.isnan(y).any(axis=1).argmin())
+    y, inputs = y[first:], inputs[first:]
+    known, longest = len(y), model.lags if isinstance(model.lags, int) else max(model.lags)
     if known <= longest:
         raise ValueError(f"a lag of {longest:,} needs more than the {known:,} training times")
     lags = np.arange(1, longest + 1) if isinstance(model.lags, int) else np.array(model.lags)
-    require_memory(16.0 * y_known.size * len(lags), "the lagged features", "use fewer lags")
-    values = np.concatenate([y_known, np.empty((len(t_wanted), *y_known.shape[1:]))])
+    require_memory(16.0 * y.size * len(lags), "the lagged features", "use fewer lags")
+    values = np.concatenate([y, np.empty((len(inputs) - known, y.shape[1]))])
 
     # Each feature is contiguous, which is quicker to build, and for most regressors to read.
-    shifted = np.array([y_known[longest - lag : known - lag].T for lag in lags])
-    features, columns = shifted.reshape(-1, known - longest).T, columns_of(values)
+    shifted = [y[longest - lag : known - lag].T for lag in lags]
+    features, columns = np.concatenate([*shifted, inputs[longest:known].T]).T, columns_of(values)
     fitted = [fitted_copy(model.regressor, features, column[longest:known]) for column in columns]
     for row in range(known, len(values)):
-        latest = values[row - lags].reshape(1, -1)
+        latest = np.concatenate([values[row - lags].ravel(), inputs[row]])[np.newaxis]
         for column, regressor in zip(columns, fitted, strict=True):
             column[row] = np.asarray(regressor.predict(latest.copy())).item()
     return values[known:]
 
 
-def require_even_times(series: Series) -> None:
-    """Raise ValueError unless times advance by one step, calendar month or business day."""
-    gaps = series.gaps[1:-1]
-    if gaps.max() <= _EVEN_ENOUGH * gaps.min():
-        return
-    if series.clock.kind == "dates":
-        working_week = np.resize(np.roll([3, 1, 1, 1, 1], np.argmax(gaps > 2)), len(gaps))
-        if np.allclose(gaps, working_week, rtol=0, atol=_EVEN_ENOUGH - 1):
-            return
-    usual = np.median(gaps)
-    row = np.argmax(np.abs(gaps - usual))
-    raise ValueError(
-        f"Lagged needs evenly spaced times, but t goes from {series.times[row]} to "
-        f"{series.times[row + 1]}; give every step one row, with NaN where y is missing"
-    )
+def require_even_times(panel: Panel) -> None:
+    """Raise ValueError unless times advance by one step, calendar month or trading session."""
+    rows = panel.rows
+    for series, (first, stop) in enumerate(pairwise(panel.bounds.tolist())):
+        gaps = rows.gaps[first + 1 : stop]
+        if gaps.max() <= _EVEN_ENOUGH * gaps.min():
+            continue
+        if rows.clock.kind.startswith("dates") and _is_trading_calendar(rows.t[first:stop], gaps):
+            continue
+        row = first + np.argmax(np.abs(gaps - np.median(gaps)))
+        raise ValueError(
+            f"Lagged needs evenly spaced times, but {panel.name(series)} goes from "
+            f"{rows.times[row]} to {rows.times[row + 1]}; give every step one row, with NaN where "
+            "y is missing"
+        )
+
+
+def _is_trading_calendar(days: Array, gaps: Array) -> bool:
+    """Whether part of every week is closed, and the rest is open but for a few holidays."""
+    step = np.median(gaps)
+    if not 0 < step <= min(_EVEN_ENOUGH * gaps.min(), _EVEN_ENOUGH):
+        return False
+    slots, week = np.rint((days - days[0]) / step), round(7 / step)
+    open_share = len(np.unique(slots % week)) / week
+    return open_share < 0.9 and len(days) >= _OPEN_SHARE * open_share * slots[-1]

@@ -1,116 +1,159 @@
-"""Imputers and models, each brought to the one form ``f(t_known, y_known, t_wanted)``.
+"""Imputers and models, each brought to the one form ``f(known, y, wanted)``.
 
-``y_known`` has NaN wherever it has no value, and the times are sorted. The learners pickle if what
-they wrap does.
+``y[row, column]`` has NaN wherever it has no value, and the times are sorted. The learners pickle
+if what they wrap does.
 """
 
+import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fastmemo._arrays import Array, as_floats, read_only
-from fastmemo.timeseries._fit import ConstantSeriesError, fit_parameters
-from fastmemo.timeseries._kalman import Parameters, posterior
+from fastmemo._arrays import Array, Clock, as_floats, read_only
+from fastmemo.kernels.timeseries.scoring import Windows
+from fastmemo.timeseries._fit import Refit, refit_windows
 from fastmemo.timeseries._lagged import (
     Lagged,
+    Regressor,
     fitted_copy,
     forecast_lagged,
     is_regressor,
     require_even_times,
 )
-from fastmemo.timeseries._process import OrnsteinUhlenbeck, parameters_of
-from fastmemo.timeseries._series import Column, Series, columns_of
+from fastmemo.timeseries._naive import naive, naive_windows, seasonal_naive
+from fastmemo.timeseries._panel import Panel, as_index
+from fastmemo.timeseries._process import Predictor, Process, predictor_of
+from fastmemo.timeseries._series import Column, Series, columns_of, take
+from fastmemo.timeseries._structural import Structural
 
-Learner: TypeAlias = Callable[[Array, Array, Array], Array]
-
-
-def is_built_in(learner: Any) -> bool:
-    """Whether an ``imputer=`` or ``model=`` runs none of the user's code."""
-    return learner is None or isinstance(learner, (str, OrnsteinUhlenbeck))
+_LONGEST_REFITTED_TOGETHER = 50_000  # A longer series' own fit takes the threads.
 
 
-def as_learner(learner: Any, role: str, series: Series, threaded: bool) -> Learner:
+class Rows(NamedTuple):
+    """What is known of some rows in advance. ``times`` is None unless a function wants dates."""
+
+    t: Array
+    inputs: Array | None
+    times: Array | None
+
+    def take(self, which: Array | slice) -> Self:
+        return type(self)(take(self.t, which), take(self.inputs, which), take(self.times, which))
+
+
+class Learner(NamedTuple):
+    """How to estimate rows, and what lets `rcv` do so faster.
+
+    ``all_windows`` forecasts a whole plain backtest in one call.
+    """
+
+    estimate: Callable[[Rows, Array, Rows], Array]
+    built_in: bool = False
+    predictor: Predictor | None = None
+    all_windows: Callable[[Series, Windows], Array] | None = None
+
+
+def as_learner(learner: Any, role: str, panel: Panel, period: float | None) -> Learner:
     """Check an ``imputer=`` or ``model=`` argument against the series that it will meet."""
-    if learner is None:
-        return partial(_by_column, partial(_fitted_process, threaded))
-    if isinstance(learner, OrnsteinUhlenbeck):
-        if not learner.noise_variance:
-            series.columns(noiseless=True)  # Refuses two values at one time.
-        process = parameters_of(learner, series.clock)
-        return partial(_by_column, partial(_fixed_process, process, threaded))
-    if isinstance(learner, str) and learner == "linear" and role == "imputer":
-        return partial(_by_column, _linear)
-    if isinstance(learner, Lagged) and role == "model":
-        require_even_times(series)
-        return partial(_checked, partial(forecast_lagged, learner))
-    if is_regressor(learner):
-        return partial(_checked, partial(_by_column, partial(_regressed_on_time, learner)))
-    if callable(learner) and not isinstance(learner, type):
-        return partial(_checked, partial(_on_complete_rows, learner))
-    own_form = '"linear"' if role == "imputer" else "a Lagged"
+    rows = panel.rows
+    learner = Structural if learner is None else learner
+    if issubclass(learner if isinstance(learner, type) else type(learner), Process):
+        predictor = predictor_of(learner, rows)
+        together = isinstance(predictor, Refit) and not rows.has_repeats
+        together = together and np.diff(panel.bounds).max() <= _LONGEST_REFITTED_TOGETHER
+        estimate = partial(_by_column, partial(_posterior_mean, predictor))
+        return Learner(estimate, True, predictor, refit_windows if together else None)
+    if isinstance(learner, str):
+        if (role, learner) == ("imputer", "linear"):
+            return Learner(partial(_by_column, _linear), True)
+        if (role, learner) == ("model", "naive"):
+            return Learner(partial(_by_column, naive), True, None, naive_windows)
+        if (role, learner) == ("model", "seasonal_naive"):
+            repeat = partial(seasonal_naive, period, rows.clock.kind != "numbers")
+            return Learner(partial(_by_column, repeat), True)
+    elif isinstance(learner, Lagged) and role == "model":
+        require_even_times(panel)
+        return Learner(partial(_checked, partial(_lagged, learner)))
+    elif is_regressor(learner):
+        return Learner(partial(_checked, partial(_by_column, partial(_regressed, learner))))
+    elif callable(learner) and not isinstance(learner, type):
+        takes_inputs = (
+            rows.inputs is not None and "X_known" in inspect.signature(learner).parameters
+        )
+        call = partial(_on_complete_rows, learner, takes_inputs, rows.clock, rows.y.ndim)
+        return Learner(partial(_checked, call))
+    own = '"linear"' if role == "imputer" else 'a Lagged, "naive" or "seasonal_naive"'
     raise (ValueError if isinstance(learner, str) else TypeError)(
-        f"{role} must be a function f(t_known, y_known, t_wanted), an OrnsteinUhlenbeck, "
-        f"a scikit-learn regressor or {own_form}, not {learner!r}"
+        f"{role} must be a function f(t_known, y_known, t_wanted), a Structural, an "
+        f"OrnsteinUhlenbeck, a scikit-learn regressor, or {own}, not {learner!r}"
     )
 
 
 def _by_column(
-    estimate: Callable[[Column, Array], Array], t_known: Array, y_known: Array, t_wanted: Array
+    estimate: Callable[[Column, Array, Array | None], Array], known: Rows, y: Array, wanted: Rows
 ) -> Array:
-    estimates = np.empty((len(t_wanted), *y_known.shape[1:]))
-    for index, (y, out) in enumerate(zip(columns_of(y_known), columns_of(estimates), strict=True)):
-        column = Column.known(t_known, y)
-        if not len(column.y):
-            raise ValueError(f"column {index} of y has no value left to learn from")
-        out[:] = np.ravel(estimate(column, read_only(t_wanted)))
+    estimates, t_new = np.empty((len(wanted.t), y.shape[1])), read_only(wanted.t)
+    for values, out in zip(y.T, estimates.T, strict=True):
+        column = Column.known(known.t, values, None, known.inputs)
+        out[:] = np.ravel(estimate(column, t_new, wanted.inputs))
     return estimates
 
 
-def _fixed_process(process: Parameters, threaded: bool, column: Column, t_wanted: Array) -> Array:
-    return posterior(process, column, t_wanted, threaded=threaded)[0]
+def _posterior_mean(predictor: Predictor, column: Column, t_new: Array, inputs: Any) -> Array:
+    return predictor.posterior(column, t_new, inputs)[0]
 
 
-def _fitted_process(threaded: bool, column: Column, t_wanted: Array) -> Array:
-    try:
-        process = fit_parameters([column], threaded=threaded)
-    except ConstantSeriesError:
-        return np.full(len(t_wanted), column.y[0] + np.mean(column.y - column.y[0]))
-    return _fixed_process(process, threaded, column, t_wanted)
-
-
-def _linear(column: Column, t_wanted: Array) -> Array:
+def _linear(column: Column, t_new: Array, inputs: Array | None) -> Array:
     """Join the known values, or their means at repeated times, and hold the ends level."""
-    t, gaps, y, has_repeats = column
-    if has_repeats:
-        starts = np.flatnonzero(gaps)
-        t, y = t[starts[:-1]], np.add.reduceat(y, starts[:-1]) / np.diff(starts)
-    return np.interp(t_wanted, t, y)
+    return np.interp(t_new, *column.averaged())
 
 
-def _regressed_on_time(regressor: Any, column: Column, t_wanted: Array) -> Array:
-    fitted = fitted_copy(regressor, column.t[:, np.newaxis], column.y)
-    return fitted.predict(t_wanted[:, np.newaxis].copy())
+def _regressed(regressor: Regressor, column: Column, t_new: Array, inputs: Array | None) -> Array:
+    def features(t: Array, inputs: Array | None) -> Array:
+        return np.column_stack([t] if inputs is None else [t, inputs])
+
+    fitted = fitted_copy(regressor, features(column.t, column.inputs), column.y)
+    return fitted.predict(features(t_new, inputs))
 
 
-def _on_complete_rows(function: Learner, t_known: Array, y_known: Array, t_wanted: Array) -> Array:
+def _lagged(model: Lagged, known: Rows, y: Array, wanted: Rows) -> Array:
+    if known.inputs is None or wanted.inputs is None:
+        return forecast_lagged(model, y, np.empty((len(y) + len(wanted.t), 0)))
+    return forecast_lagged(model, y, np.vstack([known.inputs, wanted.inputs]))
+
+
+def _on_complete_rows(
+    function: Callable[..., Any],
+    takes_inputs: bool,
+    clock: Clock,
+    dimensions: int,
+    known: Rows,
+    y: Array,
+    wanted: Rows,
+) -> Any:
     """Call a user's function on copies, so that it can neither change nor reach anything else."""
-    rows = np.flatnonzero(~np.isnan(columns_of(y_known)).any(axis=0))
-    if not len(rows):
+    complete = np.flatnonzero(~np.isnan(columns_of(y)).any(axis=0))
+    if not len(complete):
         raise ValueError(
             "a function is given only complete rows of y, and there is none; "
             "the other forms of imputer fill each column by itself"
         )
-    return function(t_known.take(rows), y_known.take(rows, axis=0), t_wanted.copy())
+    known, wanted = known.take(complete), wanted.take(np.arange(len(wanted.t)))
+    t_known, t_wanted = (
+        rows.t if rows.times is None else as_index(rows.times, clock) for rows in (known, wanted)
+    )
+    inputs = {"X_known": known.inputs, "X_wanted": wanted.inputs} if takes_inputs else {}
+    return function(t_known, take(y if dimensions > 1 else y[:, 0], complete), t_wanted, **inputs)
 
 
-def _checked(learner: Learner, t_known: Array, y_known: Array, t_wanted: Array) -> Array:
+def _checked(estimate: Callable[..., Any], known: Rows, y: Array, wanted: Rows) -> Array:
     """Return what a user's code estimates, if it is a finite number for each value wanted."""
-    estimates = as_floats(learner(t_known, y_known, t_wanted), "the estimates")
-    shape = (len(t_wanted), *y_known.shape[1:])
+    estimates = as_floats(estimate(known, y, wanted), "the estimates")
+    shape = (len(wanted.t), y.shape[1])
     if np.squeeze(estimates).shape != tuple(size for size in shape if size != 1):
-        raise ValueError(f"the estimates must have shape {shape}, not {estimates.shape}")
+        expected = shape if shape[1] > 1 else shape[:1]
+        raise ValueError(f"the estimates must have shape {expected}, not {estimates.shape}")
     if not np.isfinite(estimates).all():
         raise ValueError("the estimates must be finite, but hold NaN or infinity")
     return estimates.reshape(shape).copy()  # The function may use its array again.

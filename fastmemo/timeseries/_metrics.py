@@ -1,51 +1,97 @@
-"""The ``metric=`` argument."""
+"""The ``metric=`` argument: the error of some rows, of all windows, and at each step ahead."""
 
 import math
-from collections.abc import Callable
-from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from fastmemo._arrays import Array, as_choice, as_floats, read_only
-from fastmemo.kernels.timeseries.scoring import ABSOLUTE, RELATIVE, SQUARED, mean_loss
-from fastmemo.timeseries._series import Series, columns_of
+from fastmemo.kernels.timeseries.scoring import (
+    ABSOLUTE,
+    RELATIVE,
+    SQUARED,
+    mean_loss,
+    pool_by_step,
+    window_losses,
+)
+from fastmemo.timeseries._naive import naive_error
+from fastmemo.timeseries._series import Column, Series, columns_of
+from fastmemo.timeseries._splits import Splitter
 
-Metric: TypeAlias = Callable[[Array, Array], float]
-"""Takes the true rows, with NaN where they are missing, and the estimated ones."""
+NO_TALLY = np.empty((2, 0))
 
-_LOSSES = {"rmse": SQUARED, "mae": ABSOLUTE, "mape": RELATIVE}
-
-
-def as_metric(metric: Any, series: Series) -> tuple[str, Metric]:
-    """Return the metric's name, and a function that scores known values only."""
-    if callable(metric):
-        missing = np.isnan(columns_of(series.y))
-        whole_rows = bool((missing == missing[0]).all())
-        name = getattr(metric, "__name__", "error")
-        return "error" if name == "<lambda>" else name, partial(_call_user, metric, whole_rows)
-
-    name = as_choice(metric, "metric", _LOSSES)
-    if name == "mape" and not series.y.all():
-        row = np.argmin(columns_of(series.y).all(axis=0))
-        raise ValueError(f'metric "mape" divides by y, which is 0 at time {series.times[row]}')
-    return name, partial(_call_kernel, _LOSSES[name])
+_LOSSES = {"rmse": SQUARED, "mae": ABSOLUTE, "mape": RELATIVE, "mase": ABSOLUTE}
 
 
-def _call_kernel(loss: int, truth: Array, estimate: Array) -> float:
-    mean = mean_loss(read_only(truth.ravel()), read_only(estimate.ravel()), loss)
-    if loss != SQUARED:
-        return mean
-    if 1e-280 < mean < math.inf:
-        return math.sqrt(mean)
-    # The squares may have left float64's range. hypot forms none.
-    errors = (truth - estimate)[~np.isnan(truth)]
-    return float(np.hypot.reduce(errors / math.sqrt(len(errors)), initial=0.0))
+class Metric:
+    """Scores the entries where there is both a true value and an estimate.
 
+    A *tally* has the total loss and the count of each entry of ``y``. For a user's function, which
+    has no loss of one entry, that is the absolute error.
+    """
 
-def _call_user(metric: Any, whole_rows: bool, truth: Array, estimate: Array) -> float:
-    known = ~np.isnan(columns_of(truth)[0] if whole_rows else truth)
-    error = as_floats(metric(truth[known], estimate[known]), "the metric's result")
-    if error.size != 1:
-        raise ValueError(f"metric must return one number, not an array of shape {error.shape}")
-    return error.item()
+    def __init__(self, metric: Any, rows: Series, splitter: Splitter, period: float | None) -> None:
+        self.rows, self.splitter, self.windows = rows, splitter, splitter.windows
+        self.columns = rows.y.size // len(rows.y)
+        self.function = metric if callable(metric) else None
+        self.scales = None
+        if self.function:
+            self.name = getattr(metric, "__name__", "error").replace("<lambda>", "error")
+            self.loss, missing = ABSOLUTE, np.isnan(columns_of(rows.y))
+            self.whole_rows = bool((missing == missing[0]).all())
+            return
+        self.name = as_choice(metric, "metric", _LOSSES)
+        self.loss = _LOSSES[self.name]
+        if self.name == "mape" and not rows.y.all():
+            row = np.argmin(columns_of(rows.y).all(axis=0))
+            raise ValueError(f'metric "mape" divides by y, which is 0 at time {rows.times[row]}')
+        if self.name == "mase":
+            self.scales = np.array(
+                [
+                    [
+                        naive_error(Column.known(rows.t[a:b], y[a:b]), period)
+                        for y in columns_of(rows.y)
+                    ]
+                    for a, b in zip(self.windows.firsts, self.windows.starts, strict=True)
+                ]
+            )
+            self.scales[(self.scales == 0) | (self.scales == np.inf)] = np.nan
+
+    def blank_tally(self) -> Array:
+        return np.zeros((2, self.rows.y.size))
+
+    def error(self, window: int, truth: Array, estimate: Array, tally: Array = NO_TALLY) -> float:
+        """Return the error of some rows. With a ``tally``, they are the window's test rows."""
+        if self.scales is not None:
+            truth, estimate = truth / self.scales[window], estimate / self.scales[window]
+        first = self.windows.starts.item(window) * self.columns
+        mean = mean_loss(read_only(truth.ravel()), estimate.ravel(), self.loss, tally, first)
+        if self.function is None or math.isnan(mean):
+            return math.sqrt(mean) if self.loss == SQUARED else mean
+        estimate = estimate.reshape(truth.shape)
+        known = ~np.isnan(truth - estimate)
+        known = columns_of(known).all(axis=0) if self.whole_rows else known
+        error = as_floats(self.function(truth[known], estimate[known]), "the metric's result")
+        if error.size != 1:
+            raise ValueError(f"metric must return one number, not an array of shape {error.shape}")
+        return error.item()
+
+    def window_errors(self, forecasts: Array, tally: Array = NO_TALLY) -> Array:
+        """Return each window's error, from forecasts in the shape of ``y``."""
+        y, errors = self.rows.y, np.empty(len(self.windows.starts))
+        if self.function is None and self.scales is None:
+            flat = y.ravel(), forecasts.ravel(), self.columns
+            window_losses(*flat, self.windows, self.loss, tally, errors)
+            return np.sqrt(errors) if self.loss == SQUARED else errors
+        for window, rows in enumerate(map(slice, self.windows.starts, self.windows.stops)):
+            errors[window] = self.error(window, y[rows], forecasts[rows], tally)
+        return errors
+
+    def by_horizon(self, tally: Array) -> Array:
+        """Return the error of each series at each step ahead, over its origins and folds."""
+        series = len(self.windows.starts) // self.splitter.origins
+        pooled = np.zeros((2, series, self.splitter.longest))
+        pool_by_step(self.rows.gaps, self.windows, tally, pooled)
+        with np.errstate(invalid="ignore"):
+            means = pooled[0] / pooled[1]
+        return np.sqrt(means, out=means) if self.loss == SQUARED else means

@@ -1,20 +1,24 @@
 """A user's times and values, checked and put in order."""
 
+import datetime
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fastmemo._arrays import (
     Array,
-    as_coordinates,
+    Clock,
+    Times,
     as_floats,
+    as_real,
+    as_times,
     as_vector,
     read_only,
+    require_aligned,
     require_finite,
     require_same_length,
 )
 from fastmemo.kernels.timeseries.survey import drop_missing, measure_gaps, survey_values
-from fastmemo.timeseries._clock import Clock
 
 MAX_VALUES = 10**8
 """One pass of a filter cannot be interrupted, and takes about a second at this size."""
@@ -22,23 +26,30 @@ MAX_VALUES = 10**8
 MAX_MAGNITUDE = 1e140
 """Sums of squares stay finite."""
 
+Span = datetime.timedelta | np.timedelta64
+
 
 class Column(NamedTuple):
-    """One column's known values, in the form that the filters read."""
+    """One column's known values, with their own error ``variances`` and their ``inputs``."""
 
     t: Array
     gaps: Array
     y: Array
     has_repeats: bool
+    variances: Array | None = None
+    inputs: Array | None = None
 
     @classmethod
-    def known(cls, t: Array, y: Array) -> Self:
+    def known(
+        cls, t: Array, y: Array, variances: Array | None = None, inputs: Array | None = None
+    ) -> Self:
         """Leave out the NaN of ``y``. ``t`` is sorted."""
         known_t, known_y = np.empty(len(t)), np.empty(len(t))
         count = drop_missing(read_only(t), read_only(y), known_t, known_y)
         t, gaps = read_only(known_t[:count]), np.empty(count + 1)
         _, has_repeats = measure_gaps(t, gaps)
-        return cls(t, gaps, read_only(known_y[:count]), has_repeats)
+        extras = [None if rows is None else rows[~np.isnan(y)] for rows in (variances, inputs)]
+        return cls(t, gaps, read_only(known_y[:count]), has_repeats, *extras)
 
     def conflicts(self) -> Array:
         """Return the rows that have the time of the row before, and another value."""
@@ -49,7 +60,15 @@ class Column(NamedTuple):
         """Keep one row a time, if no time has two different values."""
         if not self.has_repeats or len(self.conflicts()):
             return self
-        return self.known(self.t, np.where(self.gaps[:-1] == 0, np.nan, self.y))
+        y = np.where(self.gaps[:-1] == 0, np.nan, self.y)
+        return self.known(self.t, y, self.variances, self.inputs)
+
+    def averaged(self) -> tuple[Array, Array]:
+        """Return the distinct times, and the mean value at each."""
+        if not self.has_repeats:
+            return self.t, self.y
+        starts = np.flatnonzero(self.gaps)
+        return self.t[starts[:-1]], np.add.reduceat(self.y, starts[:-1]) / np.diff(starts)
 
 
 class Timeline(NamedTuple):
@@ -61,9 +80,9 @@ class Timeline(NamedTuple):
     order: Array | None
 
     @classmethod
-    def of(cls, times: Array, clock: Clock, name: str) -> Self:
-        """Check and sort what `as_times` returns."""
-        t = given = clock.floats(times, name)
+    def of(cls, times: Times, clock: Clock, name: str) -> Self:
+        """Check and sort what `read_times` returns."""
+        t = given = read_only(clock.floats(times, name))
         gaps, order = np.empty(len(t) + 1), None
         in_order, has_repeats = measure_gaps(t, gaps)
         if not in_order:
@@ -96,20 +115,25 @@ class Series(NamedTuple):
     y: Array
     has_repeats: bool
     has_missing: bool
+    variances: Array | None = None
+    inputs: Array | None = None
 
     def columns(self, *, noiseless: bool = False) -> list[Column]:
         """Return each column's known values. Without noise, a time has only one value."""
+        t, inputs, values = self.t, self.inputs, columns_of(self.y)
+        variances = [None] * len(values) if self.variances is None else columns_of(self.variances)
+        pairs = zip(values, variances, strict=True)
         if self.has_missing:
-            columns = [Column.known(self.t, y) for y in columns_of(self.y)]
+            columns = [Column.known(t, y, own, inputs) for y, own in pairs]
         else:
-            values = [self.y] if self.y.ndim == 1 else map(read_only, self.y.T)
-            columns = [Column(self.t, self.gaps, y, self.has_repeats) for y in values]
-        if not (noiseless and self.has_repeats):
+            gaps, repeats = self.gaps, self.has_repeats
+            columns = [Column(t, gaps, read_only(y), repeats, own, inputs) for y, own in pairs]
+        if not (noiseless and self.has_repeats and self.variances is None):
             return columns
         for column in columns:
             if len(conflicts := column.conflicts()):
                 row = conflicts[0]
-                time = self.times[self.t.searchsorted(column.t[row])]
+                time = self.times[np.argmax(self.t == column.t[row])]
                 raise ValueError(
                     f"y is both {column.y[row - 1]} and {column.y[row]} at time {time}, "
                     "which needs a noise_variance above 0"
@@ -122,24 +146,54 @@ def columns_of(y: Array) -> Array:
     return y[np.newaxis] if y.ndim == 1 else y.T
 
 
-def as_times(value: Any, name: str) -> Array:
-    """Return one time or several, numbers or dates, as a `read_only` vector."""
-    times = as_coordinates(value, name)
-    _require_size(times, name)
-    return as_vector(times if times.ndim else times.reshape(1), name)
+def take(rows: Array | None, which: Array | slice | None) -> Any:
+    """Return some rows of an array. None stands for no array, or for all its rows."""
+    if rows is None or which is None:
+        return rows
+    return rows[which] if isinstance(which, slice) else rows.take(which, axis=0)
 
 
-def read_series(t: Any, y: Any) -> Series:
-    """Check and sort a series. Without ``t``, times are ``y``'s dates or else its row numbers."""
-    values, has_missing = _as_values(y)
-    times = as_times(_implied_times(y, len(values)) if t is None else t, "t")
-    if len(times) != len(values):
-        require_same_length(t=times, y=values)
-    clock = Clock.of(times)
+def read_times(value: Any, name: str) -> Times:
+    """Return one time or several, numbers or dates, as a vector in which none is missing."""
+    values, missing, zone = as_times(value, name)
+    _require_size(values, name)
+    if missing is not None:
+        raise ValueError(f"{name}[{missing.argmax()}] is missing (NaT, null or masked)")
+    return Times(as_vector(values if values.ndim else values.reshape(1), name), None, zone)
+
+
+def as_duration(value: Any, name: str) -> float:
+    """Return a positive number as it is, and a positive time span in days."""
+    if not isinstance(value, Span):
+        return as_real(value, name, low=0, strict=True)
+    days = Clock("time spans").floats(read_times(value, name), name).item()
+    if days <= 0:
+        raise ValueError(f"{name} must be above 0, not {value}")
+    return days
+
+
+def as_span(days: float) -> np.timedelta64:
+    """Return a time span in the coarsest unit that keeps seven digits."""
+    unit, ticks = "D", days
+    for finer, factor in (("s", 86_400), ("ms", 1000), ("us", 1000), ("ns", 1000), ("ps", 1000)):
+        if ticks < 10**6:
+            unit, ticks = finer, ticks * factor
+    return np.timedelta64(min(max(round(ticks), 1), 2**62), unit)  # type: ignore[call-overload]
+
+
+def read_series(t: Any, y: Any, *, errors: Any = None, inputs: Any = None) -> Series:
+    """Check and sort a series, with its ``errors=`` and its ``X=``."""
+    require_aligned(y=y, t=t, errors=errors, X=inputs)
+    values, has_missing = as_values(y)
+    times = read_times(t, "t")
+    if len(times.values) != len(values):
+        require_same_length(t=times.values, y=values)
+    clock = Clock.of(times, "t")
     floats, gaps, has_repeats, order = Timeline.of(times, clock, "t")
-    if order is not None:
-        times, values = times.take(order), read_only(values.take(order, axis=0))
-    return Series(clock, times, floats, gaps, values, has_repeats, has_missing)
+    variances = None if errors is None else take(_as_variances(errors, values), order)
+    inputs = take(as_inputs(inputs, "X", len(values)), order)
+    ordered = take(times.values, order), floats, gaps, take(values, order)
+    return Series(clock, *ordered, has_repeats, has_missing, variances, inputs)
 
 
 def _require_size(array: Array, name: str) -> None:
@@ -147,42 +201,48 @@ def _require_size(array: Array, name: str) -> None:
         raise ValueError(f"{name} must have at most {MAX_VALUES:,} entries, not {array.size:,}")
 
 
-def _as_values(y: Any) -> tuple[Array, bool]:
-    """Return ``y`` as `read_only` floats, and whether any is missing."""
-    # A Polars frame would turn its dates into numbers.
-    for column in y.iter_columns() if hasattr(y, "iter_columns") else ():
-        if column.dtype.is_temporal():
-            raise TypeError(f"y must hold real numbers; pass its column {column.name!r} as t")
+def as_values(y: Any) -> tuple[Array, bool]:
+    """Return ``y`` as `read_only` floats in C's order or Fortran's, and whether any is missing."""
     values = as_floats(y, "y", masked_as_nan=True)
     if values.ndim not in (1, 2) or values.shape[1:] == (0,):
         raise ValueError(f"y must have shape (times,) or (times, columns), not {values.shape}")
     _require_size(values, "y")
-    values = read_only(values)
-    largest, has_missing = survey_values(values.ravel())
+    values = read_only(values.T).T if values.flags.fnc else read_only(values)
+    largest, has_missing = survey_values(values.ravel("K"))
     if largest > MAX_MAGNITUDE:
         raise ValueError(
             f"y must be NaN where missing, and else at most {MAX_MAGNITUDE:g} in magnitude, "
             f"not {largest}"
         )
+    if 0 < largest < 1 / MAX_MAGNITUDE:
+        raise ValueError(f"y is nowhere above {1 / MAX_MAGNITUDE:g} in magnitude; rescale y")
     return values, has_missing
 
 
-def _implied_times(y: Any, length: int) -> Any:
-    """Return the dates that index ``y``. Row numbers would lose their gaps and their order."""
-    if hasattr(y, "iloc"):
-        index = y.index
-        if hasattr(index, "categories"):
-            index = index.astype(index.categories.dtype)
-        if _holds_dates(index):
-            return index
-        if index.inferred_type == "string":
-            raise TypeError(
-                "y is indexed by text; convert it with pandas.to_datetime, or pass the times as t"
-            )
-        if any(map(_holds_dates, getattr(index, "levels", ()))):
-            raise TypeError("y has a MultiIndex; pass the level that holds its dates as t")
-    return np.arange(float(length))
+def as_inputs(value: Any, name: str, rows: int) -> Array | None:
+    """Return inputs that are known in advance as a finite matrix, with a row for each time."""
+    if value is None:
+        return None
+    inputs = as_floats(value, name)
+    if inputs.ndim not in (1, 2) or len(inputs) != rows:
+        raise ValueError(
+            f"{name} must have shape ({rows},) or ({rows}, inputs), not {inputs.shape}"
+        )
+    require_finite(inputs, name)
+    return columns_of(inputs).T
 
 
-def _holds_dates(index: Any) -> bool:
-    return index.inferred_type.startswith(("date", "timedelta", "period"))
+def _as_variances(errors: Any, y: Array) -> Array:
+    """Return the squares of ``errors``, in the shape of ``y``."""
+    errors = as_floats(errors, "errors", masked_as_nan=True)
+    if errors.shape not in ((), y.shape[:1], y.shape):
+        raise ValueError(
+            f"errors must be one number, or have y's shape {y.shape}: not {errors.shape}"
+        )
+    errors = np.broadcast_to(errors.T, y.T.shape).T
+    usable = ((errors >= 1 / MAX_MAGNITUDE) & (errors <= MAX_MAGNITUDE)) | np.isnan(y)
+    if not usable.all():
+        raise ValueError(
+            f"errors must be positive and finite wherever y has a value, not {errors[~usable][0]}"
+        )
+    return errors * errors

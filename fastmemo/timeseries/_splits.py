@@ -2,27 +2,19 @@
 
 import math
 import numbers
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmemo._arrays import Array, as_count, as_real
 from fastmemo._threads import spans
-from fastmemo.kernels.timeseries.scoring import group_by_label, shuffle_labels
-from fastmemo.timeseries._series import Series, columns_of
+from fastmemo.kernels.timeseries.scoring import Windows, group_by_label, shuffle_labels
+from fastmemo.timeseries._panel import Panel
+from fastmemo.timeseries._series import Span, as_duration, columns_of
 
 _DRAWS_AT_ONCE = 2**16
-
-
-class Window(NamedTuple):
-    """One origin: the rows before ``start`` train, and those from there to ``stop`` test.
-
-    The folds share out ``candidates`` training times, which are those with a known value.
-    """
-
-    start: int
-    stop: int
-    candidates: int
+_TEST_SHARE = 0.2
 
 
 class Folds(NamedTuple):
@@ -34,46 +26,86 @@ class Folds(NamedTuple):
 
 def folds_that_fit(missing_ratio: float) -> int:
     """Return how many disjoint folds can each hold this share, forgiving its rounding."""
-    return math.floor(min(1 / missing_ratio, 2.0**62) + 1e-6)
+    return math.floor(min(1 / missing_ratio, 2.0**62) + 1e-6) if missing_ratio else 1
 
 
 class Splitter:
-    """The test windows of a series, and random folds within the rows before each."""
+    """The test windows of each series, latest first, and random folds within the rows before each.
 
-    def __init__(self, series: Series, test_size: Any, origins: Any) -> None:
-        origins = as_count(origins, "origins", minimum=1)
+    The folds of a window share out its ``candidates``: the training times that have a value.
+    """
+
+    def __init__(self, panel: Panel, test_size: Any, origins: Any) -> None:
+        rows, self.origins = panel.rows, as_count(origins, "origins", minimum=1)
         # The first row of each time, then the end; None stands for one row a time.
-        self._starts = np.flatnonzero(series.gaps) if series.has_repeats else None
-        self._known = np.logical_or.reduce(~np.isnan(columns_of(series.y)))
-        if self._starts is not None:
-            self._known = np.logical_or.reduceat(self._known, self._starts[:-1])
+        self._starts = np.flatnonzero(rows.gaps) if rows.has_repeats else None
+        self._known = None
+        if rows.has_missing:
+            self._known = np.logical_or.reduce(~np.isnan(columns_of(rows.y)))
+            if self._starts is not None:
+                self._known = np.logical_or.reduceat(self._known, self._starts[:-1])
 
-        times = len(self._known)
-        size = _test_times(test_size, times)
-        training = times - origins * size
-        candidates = int(np.count_nonzero(self._known[: max(training, 0)]))
-        if candidates < 2:
+        # For each series, in times: its first, the start of each window, and its end.
+        bounds = self._time(panel.bounds)
+        cuts = self._cuts(panel, bounds, test_size, min(self.origins, int(bounds[-1]) + 1))
+        edges = np.concatenate(
+            [bounds[:-1, np.newaxis], np.maximum(cuts, bounds[:-1, None])], axis=1
+        )
+        counts = sizes = edges[:, 1:] - edges[:, :-1]
+        if self._known is not None and sizes.all():
+            counts = np.add.reduceat(self._known, edges[:, :-1].ravel(), dtype=np.intp)
+            counts = counts.reshape(sizes.shape)
+        edges = edges if self._starts is None else self._starts[edges]
+        self.fewest_candidates = int(counts[:, 0].min())
+        if self.fewest_candidates < 2:
+            series = counts[:, 0].argmin()
             raise ValueError(
-                f"y has {times:,} times, and {origins:,} test window(s) of {size:,} leave "
-                f"{candidates} with a value to train on; at least 2 are needed"
+                f"{panel.name(series)} has {sizes[series].sum():,} times, and {self.origins:,} "
+                f"test window(s) leave {self.fewest_candidates} with a value to train on; "
+                "at least 2 are needed"
             )
-        self.fewest_candidates = candidates
-        self.windows: list[Window] = []
-        for first in range(training, times, size):
-            start, stop = self._row(first), self._row(first + size)
-            self.windows.append(Window(start, stop, candidates))
-            if not (scored := int(np.count_nonzero(self._known[first : first + size]))):
-                raise ValueError(
-                    f"y has no value to score in the test window from {series.times[start]} "
-                    f"to {series.times[stop - 1]}; change test_size or origins"
-                )
-            candidates += scored
-        self.windows.reverse()
+        if not counts.all():
+            series, window = np.argwhere(counts == 0)[0]
+            raise ValueError(
+                f"{panel.name(series)} has no value to score in the test window after "
+                f"{rows.times[edges[series, window] - 1]}; change test_size or origins"
+            )
+        self.longest = int(sizes[:, 1:].max())
+        self.candidates = counts.cumsum(axis=1)[:, -2::-1].ravel()
+        firsts = edges[:, 0].repeat(self.origins)
+        self.windows = Windows(firsts, edges[:, -2:0:-1].flatten(), edges[:, :1:-1].flatten())
+
+    def _time(self, rows: Any) -> Any:
+        return rows if self._starts is None else self._starts.searchsorted(rows)
+
+    def _cuts(self, panel: Panel, bounds: Array, test_size: Any, origins: int) -> Array:
+        """Return the time at which each window of each series starts, and then the series' end."""
+        back, ends = np.arange(origins, -1, -1), bounds[1:, np.newaxis]
+        times = ends - bounds[:-1, np.newaxis]
+        if isinstance(test_size, Span):
+            rows = panel.rows
+            if rows.clock.kind == "numbers":
+                raise TypeError("test_size can be a time span only if t holds dates or time spans")
+            # Months and years differ in length, so allow for a little less than any step.
+            span, slack = as_duration(test_size, "test_size"), rows.gaps[rows.gaps > 0].min() / 4
+            cuts = [
+                first + rows.t[first:stop].searchsorted(rows.t[stop - 1] - back * span + slack)
+                for first, stop in pairwise(panel.bounds.tolist())
+            ]
+            return self._time(np.array(cuts))
+        if test_size is None:  # At least half of each series is left to train on.
+            size = np.minimum(np.rint(times * _TEST_SHARE).astype(np.intp), times // (2 * origins))
+        elif isinstance(test_size, numbers.Integral) or as_real(test_size, "test_size") > 1:
+            size = np.minimum(as_count(test_size, "test_size", minimum=1), times)
+        else:
+            share = as_real(test_size, "test_size", low=0, high=1, strict=True)
+            size = np.rint(times * share).astype(np.intp)
+        return ends - back * np.maximum(size, 1)
 
     def require_room(self, folds: int, missing_ratio: float | None) -> None:
         """Raise ValueError unless every fold of every origin can remove at least one time."""
         fewest = self.fewest_candidates
-        if missing_ratio is not None and missing_ratio * fewest < 0.5:
+        if missing_ratio and missing_ratio * fewest < 0.5:
             raise ValueError(
                 f"a missing ratio of {missing_ratio:g} removes none of {fewest:,} training times"
             )
@@ -81,10 +113,13 @@ class Splitter:
             raise ValueError(f"{folds:,} folds need as many training times, and y has {fewest:,}")
 
     def draw(
-        self, window: Window, folds: int, missing_ratio: float | None, rng: np.random.Generator
+        self, window: int, folds: int, missing_ratio: float | None, rng: np.random.Generator
     ) -> Folds:
         """Draw disjoint folds that each hold the ratio, or else that leave no candidate over."""
-        count = window.candidates
+        first, start = self.windows.firsts.item(window), self.windows.starts.item(window)
+        if missing_ratio == 0:
+            return Folds(np.ones(start - first, np.int32), [np.empty(0, np.intp)])
+        count = self.candidates.item(window)
         size, extra = divmod(count, folds)
         if missing_ratio is not None:
             size, extra = min(max(round(missing_ratio * count), 1), size, count - 1), 0
@@ -93,23 +128,13 @@ class Splitter:
         for span in spans(count, _DRAWS_AT_ONCE):
             shuffle_labels(rng.random(span.stop - span.start), span.start, labels)
 
-        times = window.start if self._starts is None else self._starts.searchsorted(window.start)
-        if count < times:
-            drawn, labels = labels, np.full(times, folds, dtype=np.int32)
-            labels[self._known[:times]] = drawn
+        first, start = self._time(first), self._time(start)
+        if self._known is not None:
+            drawn, labels = labels, np.full(start - first, folds, dtype=np.int32)
+            labels[self._known[first:start]] = drawn
         if self._starts is not None:
-            labels = labels.repeat(np.diff(self._starts[: times + 1]))
+            labels = labels.repeat(np.diff(self._starts[first : start + 1]))
 
         ends, rows = np.zeros(folds + 1, dtype=np.int32), np.empty(len(labels), dtype=np.intp)
         group_by_label(labels, ends, rows)
-        stops = ends[:-1].tolist()
-        return Folds(labels, [rows[a:b] for a, b in zip([0, *stops], stops, strict=False)])
-
-    def _row(self, time: int) -> int:
-        return time if self._starts is None else int(self._starts[time])
-
-
-def _test_times(test_size: Any, times: int) -> int:
-    if isinstance(test_size, numbers.Integral) or as_real(test_size, "test_size") > 1:
-        return as_count(test_size, "test_size", minimum=1)
-    return max(round(times * as_real(test_size, "test_size", low=0, high=1, strict=True)), 1)
+        return Folds(labels, [rows[a:b] for a, b in pairwise([0, *ends[:-1].tolist()])])

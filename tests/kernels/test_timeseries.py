@@ -10,7 +10,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmemo._arrays import read_only
-from fastmemo.kernels.timeseries import decay, folds, kalman, scoring, survey
+from fastmemo.kernels.timeseries import (
+    decay,
+    folds,
+    kalman,
+    profile,
+    scoring,
+    search,
+    structural,
+    survey,
+)
 from fastmemo.reference import timeseries as reference
 
 CENTRE = 3.0
@@ -68,18 +77,133 @@ def test_correlate(p):
 
 @given(problems(ACROSS_BLOCKS))
 def test_likelihood_terms(p):
-    ratios, terms = p.ratio + np.array([0, 1e-3, 1, 1e6]), np.empty((4, kalman.TRIALS))
+    ratios, terms = p.ratio + np.array([0, 1e-3, 1, 1e6]), np.empty(4 * kalman.TRIALS)
     kalman.likelihood_terms(*p.series, CENTRE, 2.0, p.rate, ratios, terms)
     expected = [reference.likelihood_terms(p.t, p.z / 2, p.rate, ratio) for ratio in ratios]
-    assert_allclose(terms.T, expected, **TOLERANCE)
+    assert_allclose(terms.reshape(4, -1).T, expected, **TOLERANCE)
 
 
-@given(problems(SHORT))
-def test_likelihood_table(p):
-    rates, ratios = p.rate * np.array([1, 2, 5]), p.ratio + p.rng.random((3, kalman.TRIALS))
-    terms = np.empty((3, 4, kalman.TRIALS))
-    kalman.likelihood_table(*p.series, CENTRE, 2.0, rates, ratios, terms)
-    assert_allclose(terms, reference.likelihood_table(p.t, p.z / 2, rates, ratios), **TOLERANCE)
+@given(problems(ACROSS_BLOCKS), st.integers(1, 20), st.integers(1, 20), st.sampled_from("CF"))
+def test_likelihood_columns(p, columns, together, order):
+    z = np.asarray(p.rng.normal(size=(len(p.t), columns)), order=order)
+    (means, squares), y = np.zeros((2, columns)), z + CENTRE
+    y.setflags(write=False)
+    found = kalman.likelihood_columns(p.gaps, y, *p.parameters, together, means, squares)
+    expected = reference.likelihood_terms(p.t, z[:, -1], p.rate, p.ratio)
+    assert_allclose([found, squares[-1]], expected[:2], **TOLERANCE)
+
+
+@given(problems(ACROSS_BLOCKS), st.booleans())
+def test_filter_uncertain(p, backward):
+    ratios, beliefs = 10 ** p.rng.uniform(-4, 4, len(p.t)), np.empty((len(p.t), 2))
+    terms = kalman.filter_uncertain(*p.series, CENTRE, p.rate, ratios, backward, beliefs)
+    covariance = reference.correlation(p.t, p.t, p.rate) + np.diag(ratios)
+    for mean in (0, 1, -2):
+        squares = terms[1] - 2 * mean * terms[2] + mean**2 * terms[3]
+        found = -(len(p.t) * math.log(math.tau) + terms[0] + squares) / 2
+        assert found == pytest.approx(reference.log_density(covariance, p.z - mean), rel=1e-8)
+    last = 0 if backward else -1
+    expected = reference.interpolate(p.t, p.z, p.rate, ratios, p.t[[last]])
+    assert_allclose(beliefs[last], expected[:, 0], **TOLERANCE)
+
+
+def searched(gaps, y):
+    plan = profile.plan_profile(gaps, y, profile.Given())
+    grid = np.empty((plan.u_count, plan.v_count))
+    search.scan_rows(gaps, y, plan, 0, grid)
+    return search.climb(gaps, y, plan, grid, np.empty((grid.size // 2, search.VALLEY_FIELDS)))
+
+
+@settings(max_examples=15)
+@given(problems(st.integers(4, 30), repeats=False))
+def test_the_search_beats_a_dense_grid(p):
+    y = read_only(reference.correlate(p.t, p.rate, p.z) + p.rng.normal(0, p.ratio**0.5, len(p.t)))
+    mean, variance, length, noise = searched(p.gaps, y)
+    covariance = variance * reference.correlation(p.t, p.t, 1 / length) + noise * np.eye(len(y))
+    best = reference.best_likelihood(p.t, y, np.geomspace(1e-4, 100, 15), np.geomspace(1e-4, 99, 9))
+    assert reference.log_density(covariance, y - mean) >= best - 1e-6
+
+
+def windows_of(*rows):
+    return scoring.Windows(*map(np.array, zip(*rows, strict=True)))
+
+
+@settings(max_examples=15)
+@given(problems(st.integers(12, 40), repeats=False))
+def test_forecast_refitted(p):
+    (gaps, y), forecasts, end = p.series, np.empty(len(p.t)), len(p.t)
+    windows = (0, end - 3, end), (0, end - 6, end - 3)
+    search.forecast_refitted(p.t, gaps, y, windows_of(*windows), forecasts)
+    for _, start, stop in windows:
+        mean, variance, length, noise = searched(gaps[: start + 1], y[:start])
+        known = p.t[:start], y[:start] - mean, 1 / length, noise / variance
+        expected = mean + reference.interpolate(*known, p.t[start:stop])[0]
+        assert_allclose(forecasts[start:stop], expected, **TOLERANCE)
+
+
+class StructuralProblem(NamedTuple):
+    system: structural.System
+    variants: np.ndarray
+
+    def covariance(self, variant):
+        """Without the noise."""
+        steps, _, design, priors, drifts, rate = self.system
+        weights = [structural.LEVEL, *range(structural.TREND + 1, len(priors))]
+        parts = design[:, weights], priors[weights], drifts[weights], rate
+        return reference.structural_covariance(steps.cumsum(), *parts, self.variants[:, variant])
+
+    def filtered(self):
+        count, size = self.system.design.shape
+        misses, spreads = np.empty((2, count, structural.VARIANTS))
+        work, links = (
+            np.empty((size * (size + 7) // 2, structural.VARIANTS)),
+            np.empty((count, size)),
+        )
+        structural.filter_states(self.system, self.variants, work, misses, spreads, links)
+        return misses, spreads, links
+
+
+@st.composite
+def structural_problems(draw, *, missing):
+    rng, count = np.random.default_rng(draw(st.integers(0, 999))), draw(SHORT)
+    size = structural.TREND + 1 + draw(st.integers(0, 6))
+    steps, y = rng.choice([0, 1e-3, 1, 1, 2.5, 30], count), rng.normal(size=count)
+    y[rng.random(count) < missing] = np.nan
+    design, (priors, drifts) = rng.normal(size=(count, size)), rng.random((2, size))
+    design[:, :3], design[:, 3], drifts[:4] = (1, 0, 1), steps.cumsum(), 0
+    variances = 10 ** rng.uniform(-3, 0, (7, 1)) * (rng.random((7, 1)) < 0.8)
+    variances[structural.NOISE] += 0.01
+    variants = variances * np.exp(1e-5 * np.eye(7, structural.VARIANTS, 1))
+    return StructuralProblem(structural.System(steps, y, design, priors, drifts, 0.1), variants)
+
+
+@given(structural_problems(missing=0))
+def test_structural_likelihood_and_its_slopes(p):
+    slopes, curvatures = np.empty(structural.VARIANTS), np.empty((structural.VARIANTS,) * 2)
+    misses, spreads, _ = p.filtered()
+    found = structural.score_variants(misses, spreads, slopes, curvatures)
+    y = p.system.y
+    expected = [
+        -2 * reference.log_density(p.covariance(i) + noise * np.eye(len(y)), y)
+        for i, noise in enumerate(p.variants[structural.NOISE])
+    ]
+    assert found + len(y) * math.log(math.tau) == pytest.approx(expected[0], rel=1e-8)
+    assert_allclose(slopes, np.subtract(expected, expected[0]), rtol=1e-3, atol=1e-8 * abs(found))
+    widened, moved = spreads / spreads[:, :1] - 1, (misses - misses[:, :1]) / spreads[:, :1] ** 0.5
+    assert_allclose(curvatures, widened.T @ widened + 2 * moved.T @ moved, rtol=1e-6, atol=1e-18)
+
+
+@given(structural_problems(missing=0.4), st.booleans())
+def test_smooth_states(p, with_variances):
+    (misses, spreads, links), size = p.filtered(), len(p.system.priors)
+    sums = np.zeros((2, size)), np.zeros((size * with_variances,) * 2)
+    rate, noise = p.variants[[structural.MEMORY_RATE, structural.NOISE], 0]
+    structural.smooth_states(p.system, rate, misses, spreads, links, *sums)
+    wanted = np.isnan(p.system.y)
+    means, variances = reference.condition(p.covariance(0), noise, p.system.y)[:, wanted]
+    assert_allclose(-misses[wanted, 0], means, rtol=1e-7, atol=1e-7)
+    if with_variances:
+        assert_allclose(spreads[wanted, 0] - noise, variances, rtol=1e-6, atol=1e-6)
 
 
 def filtered(p, backward):
@@ -197,5 +321,33 @@ def test_group_by_label(labels):
 def test_mean_loss(loss, size):
     truth, estimate = np.random.default_rng(size).normal(size=(2, size))
     truth[1::3] = np.nan
-    found = scoring.mean_loss(read_only(truth), read_only(estimate), getattr(scoring, loss.upper()))
+    kind, tally = getattr(scoring, loss.upper()), np.ones((2, size + 3))
+    found = scoring.mean_loss(read_only(truth), estimate, kind, tally, 2)
     assert found == pytest.approx(reference.mean_loss(truth, estimate, loss), rel=1e-13)
+    assert_array_equal(tally[1], np.r_[1, 1, 2 - np.isnan(truth), 1])
+    assert tally[0, 2] - 1 == pytest.approx(reference.mean_loss(truth[:1], estimate[:1], loss))
+
+
+@given(st.integers(0, 999), st.integers(1, 3))
+def test_naive_forecasts_and_their_losses_by_window_and_by_step(seed, columns):
+    rng, rows = np.random.default_rng(seed), [(0, 9, 14), (0, 4, 9), (14, 26, 30), (14, 20, 26)]
+    gaps, y = rng.choice([0.0, 1.0], 31), rng.normal(size=(30, columns))
+    gaps[np.ravel(rows)] = 1
+    y[rng.random(y.shape) < 0.3] = np.nan
+    y[[start for _, start, _ in rows], 0] = y[[0, 14], 0] = 1
+    t, windows, forecasts = gaps[:-1].cumsum(), windows_of(*rows), np.zeros(y.shape)
+    tally, means, pooled = np.zeros((2, y.size)), np.empty(4), np.zeros((2, 2, 6))
+    scoring.forecast_naive(gaps, read_only(y), windows, forecasts)
+    flat = read_only(y.ravel()), forecasts.ravel(), columns
+    scoring.window_losses(*flat, windows, scoring.ABSOLUTE, tally, means)
+    scoring.pool_by_step(gaps, windows, tally, pooled)
+
+    misses = np.abs(y - forecasts)
+    for (first, start, stop), mean in zip(rows, means, strict=True):
+        expected = [reference.forecast_naive(t[first:start], own) for own in y[first:start].T]
+        assert_allclose(forecasts[start:stop], [expected] * (stop - start))
+        assert mean == pytest.approx(np.nanmean(misses[start:stop]))
+    for side, values in enumerate([np.nan_to_num(misses), ~np.isnan(misses)]):
+        for series, own in enumerate([rows[:2], rows[2:]]):
+            expected = reference.pool_by_step([(t[a:b], values[a:b]) for _, a, b in own], 6)
+            assert_allclose(pooled[side, series], expected)

@@ -15,22 +15,41 @@ T = np.random.default_rng(0).exponential(size=400).cumsum()
 Y = TRUE.sample(T, rng=1)
 
 
-def polished(start, t, y, fixed=()):
+def polished(start, t, y, fixed=(), errors=None):
     """Return the likelihood that a general optimiser reaches from a process."""
     free = [name for name in NAMES if name not in fixed]
 
     def loss(x):
         values = {n: v if n == "mean" else np.exp(v) for n, v in zip(free, x, strict=True)}
-        return -dataclasses.replace(start, **values).log_likelihood(t, y)
+        return -dataclasses.replace(start, **values).log_likelihood(t, y, errors=errors)
 
     x = [start.mean if n == "mean" else np.log(getattr(start, n) + 1e-12) for n in free]
     bounds = [(-50, 50)] * len(x)
     return -minimize(loss, x, method="L-BFGS-B", bounds=bounds).fun if free else -loss([])
 
 
-@pytest.mark.parametrize(
+ANY_FIXED = pytest.mark.parametrize(
     "fixed", [names for size in range(5) for names in itertools.combinations(NAMES, size)], ids=str
 )
+
+
+@ANY_FIXED
+def test_reaches_the_maximum_with_errors(fixed):
+    rng = np.random.default_rng(len(fixed))
+    errors, given = rng.lognormal(-1, 2, len(T)), {name: getattr(TRUE, name) for name in fixed}
+    y = Y + errors * rng.normal(size=len(T))
+    found = fit(T, y, errors=errors, **given)
+    assert {name: getattr(found, name) for name in fixed} == given
+    assert found.log_likelihood(T, y, errors=errors) >= polished(TRUE, T, y, fixed, errors) - 1e-5
+
+
+def test_equal_errors_are_a_known_noise():
+    found, expected = fit(T, Y, errors=0.5, noise_variance=0), fit(T, Y, noise_variance=0.25)
+    assert dataclasses.astuple(found)[:3] == pytest.approx(dataclasses.astuple(expected)[:3], 1e-3)
+    assert fit(T, Y, errors=2).noise_variance == 0
+
+
+@ANY_FIXED
 def test_reaches_the_maximum_with_any_parameters_fixed(fixed):
     given = {name: getattr(TRUE, name) for name in fixed}
     found = fit(T, Y, **given)

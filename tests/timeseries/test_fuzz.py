@@ -1,145 +1,125 @@
-"""Any arguments give a sound result, or a ValueError or TypeError of fastmemo's own."""
+"""Valid arguments always give a sound result, and junk gets an error of fastmemo's own."""
 
-import contextlib
 import dataclasses
-import datetime
 import math
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.dummy import DummyRegressor
 
 import fastmemo
-from fastmemo.timeseries import Lagged, OrnsteinUhlenbeck, rcv, rcv_learning_curve
+from fastmemo.timeseries import Lagged, OrnsteinUhlenbeck, Structural, rcv, rcv_learning_curve
 
-JUNK = st.sampled_from(
-    [None, "a", -1, 0, True, 1j, math.nan, math.inf, 10**400, [], [[]], [[1], [2, 3]], ["a"], {}]
-)
-SIZES = st.sampled_from([5e-324, 1e-300, 1e-100, 1e-9, 0.5, 1, 30, 1e100, 1e139, 1.7e308])
-SPANS = st.sampled_from([datetime.timedelta(3), np.timedelta64(1, "ns"), np.timedelta64(2, "M")])
+SIZES = st.sampled_from([1e-60, 1e-9, 0.5, 1, 30, 1e60])
 PARAMETERS = {
-    "mean": st.sampled_from([0, -3, 1e-300, 1e9, -1e139]),
+    "mean": st.sampled_from([0, -3, 1e9]),
     "variance": SIZES,
-    "length_scale": st.one_of(SIZES, SIZES, SPANS),
-    "noise_variance": SIZES | st.just(0),
+    "length_scale": SIZES,
+    "noise_variance": SIZES,
 }
-
-
-def mostly(usual, odd=JUNK):
-    return st.sampled_from([usual] * 11 + [odd]).flatmap(lambda strategy: strategy)
-
-
-def keywords(strategies):
-    return st.fixed_dictionaries({}, optional={k: mostly(v) for k, v in strategies.items()})
+PROCESSES = st.builds(OrnsteinUhlenbeck, **PARAMETERS)
 
 
 @st.composite
-def series(draw, sizes=(30, 9, 2, 1, 0)):
-    rng, size = (
-        np.random.default_rng(draw(st.integers(0, 99))),
-        draw(st.sampled_from(sizes)),
-    )
-    steps = draw(st.sampled_from([np.arange(size), rng.integers(-9, 9, size)]))
-    dates = st.sampled_from(["M8[D]", "M8[ns]", "M8[Y]", "m8[s]", "i1", "u8", "f2"]).map(
-        steps.astype
-    )
-    with np.errstate(over="ignore"):
-        t = draw(st.just(steps) | dates | st.just(steps * float(draw(SIZES))))
-        y = rng.normal(size=(size, *draw(st.sampled_from([(), (), (1,), (2,)]))))
-        y = draw(st.sampled_from([y, y.round(), 0 * y + 1])) * draw(st.just(1) | SIZES)
-    y[rng.random(y.shape) < draw(st.sampled_from([0, 0, 0.4]))] = np.nan
-    return draw(mostly(st.just(t))), draw(mostly(st.just(y)))
+def series(draw, sizes, *, dates=False, constant=True):
+    """Times that may be unsorted, uneven and repeated, and values of which some may be missing."""
+    rng, size = np.random.default_rng(draw(st.integers(0, 999))), draw(st.sampled_from(sizes))
+    gaps = draw(st.sampled_from([[1], [0, 1, 1, 2], [1, 1, 1, 10**5]]))
+    steps = rng.permutation(np.r_[0, 1 + rng.choice(gaps, size - 1).cumsum()])
+    kinds = ["i4", "u8", "f4"] + ["M8[D]", "M8[ns]", "M8[M]", "m8[s]"] * dates
+    t = draw(st.sampled_from(kinds).map(steps.astype) | SIZES.map(lambda unit: steps * unit))
+    y = rng.normal(size=(size, *draw(st.sampled_from([(), (), (1,), (2,)]))))
+    shapes = [y, np.exp(3 * y), (y.T + steps).T] + [y.round(), 0 * y + 1] * constant
+    y = draw(st.sampled_from(shapes)) * draw(SIZES)
+    if draw(st.booleans()):
+        y[np.isin(steps, np.unique(steps)[2:-1:3])] = np.nan
+    return t, y
 
 
-@contextlib.contextmanager
-def clear_errors_only():
-    try:
-        yield
-    except (ValueError, TypeError) as error:
-        frame = error.__traceback__
-        while frame.tb_next:
-            frame = frame.tb_next
-        source = Path(frame.tb_frame.f_code.co_filename)
-        lines = source.read_text(encoding="utf-8").splitlines()
-        is_ours = source.is_relative_to(Path(fastmemo.__file__).parent)
-        if not (is_ours and lines[frame.tb_lineno - 1].lstrip().startswith("raise")):
-            raise
+@settings(max_examples=150)
+@given(PROCESSES, series([30, 9, 2, 1]), series([9, 1]), st.none() | SIZES)
+def test_process(process, known, new, errors):
+    assert np.isfinite(process.sample(known[0], columns=2, rng=0)).all()
+    assert process.log_likelihood(*known, errors=errors) < math.inf
+    mean, std = process.predict(*known, new[0], return_std=True, errors=errors)
+    assert np.isfinite(mean).all()
+    assert ((std >= 0) & (std <= math.sqrt(process.variance) * (1 + 1e-12))).all()
 
 
-@settings(max_examples=300)
-@given(keywords(PARAMETERS), series(), series(), mostly(st.sampled_from([None, 2])))
-def test_process(parameters, known, new, columns):
-    with clear_errors_only():
-        process = OrnsteinUhlenbeck(**parameters)
-        assert np.isfinite(process.sample(known[0], columns=columns, rng=0)).all()
-        assert process.log_likelihood(*known) < math.inf
-        mean, std = process.predict(*known, new[0], return_std=True)
-        assert np.isfinite(mean).all()
-        assert ((std >= 0) & (std <= math.sqrt(process.variance) * (1 + 1e-12))).all()
-
-
-@settings(max_examples=300)
-@given(keywords(PARAMETERS), series())
+@settings(max_examples=150)
+@given(st.fixed_dictionaries({}, optional=PARAMETERS), series([30, 9, 2], constant=False))
 def test_fit(fixed, known):
-    with clear_errors_only():
-        found = OrnsteinUhlenbeck.fit(*known, **fixed)
-        assert found == dataclasses.replace(found, **fixed)
-        assert found.log_likelihood(*known) < math.inf
+    found = OrnsteinUhlenbeck.fit(*known, **fixed)
+    assert found == dataclasses.replace(found, **fixed)
+    assert math.isfinite(found.log_likelihood(*known))
 
 
-LEARNERS = st.builds(OrnsteinUhlenbeck, **PARAMETERS) | st.sampled_from(
-    [
-        None,
-        "linear",
-        DummyRegressor(),
-        Lagged(DummyRegressor(), 2),
-        lambda t, y, new: y[[0] * len(new)],
-    ]
+@settings(max_examples=150)
+@given(series([200, 30, 9, 2, 1], dates=True))
+def test_structural(known):
+    t, y = known
+    mean, std = Structural().predict(t, y, t, return_std=True)
+    assert np.isfinite([mean, std]).all()
+    assert np.abs(mean).max() <= 10 * np.nanmax(np.abs(y))
+    assert math.isfinite(Structural().log_likelihood(t, y))
+
+
+def first_value(t_known, y_known, t_wanted):
+    return y_known[[0] * len(t_wanted)]
+
+
+LEARNERS = [None, OrnsteinUhlenbeck, DummyRegressor(), first_value]
+DESIGNS = st.fixed_dictionaries(
+    {},
+    optional={
+        "test_size": st.sampled_from([0.2, 2, 3]),
+        "origins": st.integers(1, 2),
+        "imputer": st.sampled_from([*LEARNERS, "linear"]),
+        "model": st.sampled_from([*LEARNERS, "naive", "seasonal_naive"]),
+        "metric": st.sampled_from(["rmse", "mae", lambda a, b: np.abs(a - b).max()]),
+        "rng": st.integers(0, 9),
+    },
 )
-RATIOS = st.sampled_from([0.3, 0.5, 0.9, 0.25, 0.05, 5e-324])
-SHARED = {
-    "test_size": st.sampled_from([0.2, 0.5, 1, 3]),
-    "origins": st.integers(1, 2),
-    "folds": st.sampled_from([2, 3, 1]),
-    "imputer": LEARNERS,
-    "model": LEARNERS,
-    "metric": st.sampled_from(["rmse", "mae", "mape", lambda a, b: np.abs(a - b).max()]),
-    "rng": st.integers(0, 9),
-}
 
 
-def assert_sound(result):
-    assert (result.reconstruction_error >= 0).all()
-    assert (result.prediction_error >= 0).all()
+@settings(max_examples=60)
+@given(series([40, 25], dates=True), DESIGNS, st.sampled_from([0.3, 0.5, 0.9]), st.booleans())
+def test_cross_validation(known, design, ratio, as_curve):
+    t, y = known
+    if as_curve:
+        curve = rcv_learning_curve(y, t=t, keep=True, missing_ratios=ratio, repeats=1, **design)
+        (result,) = curve.results
+    else:
+        result = rcv(y, t=t, keep=True, missing_ratio=ratio, **design)
+    for errors in (result.reconstruction_error, result.prediction_error, result.baseline_error):
+        assert ((errors >= 0) & (errors < math.inf)).all()
     assert all(np.isfinite(rows).all() for rows in result.reconstructions + result.predictions)
-    assert "RCVResult" in repr(result)
 
 
-@settings(max_examples=300)
-@given(series(sizes=(40, 30, 20, 3)), keywords({**SHARED, "missing_ratio": RATIOS}))
-def test_rcv(known, arguments):
-    with clear_errors_only():
-        assert_sound(rcv(known[1], t=known[0], keep=True, **arguments))
+T = np.arange(30)
+CALLS = [
+    (OrnsteinUhlenbeck, {}, "variance length_scale mean noise_variance"),
+    (OrnsteinUhlenbeck().sample, {"t": T}, "t columns rng"),
+    (OrnsteinUhlenbeck().predict, {"t": T, "y": T, "t_new": T}, "t y t_new errors"),
+    (OrnsteinUhlenbeck.fit, {"t": T, "y": T}, "t y errors mean"),
+    (Structural, {}, "periods"),
+    (Structural().predict, {"t": T, "y": T, "t_new": T}, "t y t_new X X_new"),
+    (Lagged, {"regressor": DummyRegressor(), "lags": 2}, "regressor lags joint"),
+    (rcv, {"y": T}, "y t X by test_size origins folds missing_ratio imputer model metric period"),
+    (rcv_learning_curve, {"y": T}, "missing_ratios repeats folds dates rng executor"),
+]
 
 
-@settings(max_examples=100)
-@given(
-    series(sizes=(40, 30, 20, 3)),
-    keywords(SHARED),
-    mostly(st.lists(RATIOS, min_size=1, max_size=2)),
-    mostly(st.integers(1, 2)),
+@pytest.mark.parametrize(
+    ("call", "valid", "name"), [(*call, name) for *call, names in CALLS for name in names.split()]
 )
-def test_rcv_learning_curve(known, arguments, ratios, repeats):
-    arguments = {**arguments, "missing_ratios": ratios, "repeats": repeats}
-    with clear_errors_only():
-        for result in rcv_learning_curve(known[1], t=known[0], keep=True, **arguments).results:
-            assert_sound(result)
-
-
-@given(mostly(st.just(DummyRegressor())), JUNK | st.integers(-1, 3) | st.lists(st.integers(-1, 9)))
-def test_lagged(regressor, lags):
-    with clear_errors_only():
-        model = Lagged(regressor, lags)
-        assert_sound(rcv(np.arange(30), imputer="linear", model=model, folds=2, keep=True))
+def test_junk_is_refused_by_our_own_checks(call, valid, name):
+    for junk in ["a", 1j, math.inf, [[1], [2, 3.5]], ["a"], object()]:
+        with pytest.raises((ValueError, TypeError)) as caught:
+            call(**{**valid, name: junk})
+        last = caught.traceback[-1]
+        assert Path(last.path).is_relative_to(Path(fastmemo.__file__).parent), junk
+        assert str(last.statement).lstrip().startswith("raise"), junk

@@ -55,6 +55,8 @@ def test_learners_see_exactly_the_rest_of_the_training_series(imputer, model, t)
 
 LEARNERS = [
     {},
+    {"X": np.cos(T)},
+    {"imputer": OrnsteinUhlenbeck, "model": OrnsteinUhlenbeck},
     {"imputer": PROCESS, "model": PROCESS},
     {"imputer": "linear", "model": Lagged(LinearRegression(), 2)},
 ]

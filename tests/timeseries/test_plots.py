@@ -17,7 +17,12 @@ def lines(ax):
 
 
 @pytest.mark.parametrize(
-    "t", [None, pd.date_range("2020", periods=60), pd.timedelta_range("1h", periods=60)]
+    "t",
+    [
+        None,
+        pd.date_range("2020", periods=60, tz="Asia/Tokyo"),
+        pd.timedelta_range("1h", periods=60),
+    ],
 )
 def test_reconstruction(t):
     result = rcv(Y, t=t, origins=2, folds=3, keep=True)
@@ -46,6 +51,8 @@ def test_bad_input():
         plot.reconstruction(rcv(Y, folds=2))
     with pytest.raises(ValueError, match="fold must be at most 1"):
         plot.reconstruction(rcv(Y, folds=2, keep=True), fold=2)
+    with pytest.raises(ValueError, match="select"):
+        plot.reconstruction(rcv(Y, by=np.arange(60) % 2, folds=2, keep=True))
     for draw in (plot.reconstruction, plot.rcv_learning_curve):
         with pytest.raises(TypeError, match="must come from"):
             draw(Y)

@@ -84,6 +84,42 @@ def test_new_times_on_any_side(shares, size):
     assert_allclose([mean, std**2], expected, atol=1e-14)
 
 
+@pytest.mark.parametrize("process", [GENERAL, OrnsteinUhlenbeck(5, 3, 4)])
+@pytest.mark.parametrize("order", "CF")
+def test_many_columns_add_up(process, order):
+    t = np.random.default_rng(0).uniform(0, 200, 300)
+    y = np.asarray(process.sample(t, columns=21, rng=0), order=order)
+    for times in (t, np.sort(t)):
+        expected = sum(process.log_likelihood(times, column) for column in y.T)
+        assert process.log_likelihood(times, y) == pytest.approx(expected, rel=1e-12)
+
+
+def test_an_uncertain_point_counts_for_little():
+    errors = np.sqrt([0.01, 100, 0.01])
+    found = OrnsteinUhlenbeck().predict([0, 1, 2], [1, 9, 1], 1, errors=errors)
+    assert found.item() == pytest.approx(0.705737, abs=5e-7)
+
+
+@pytest.mark.parametrize("process", [GENERAL, OrnsteinUhlenbeck(5, 3, 4)])
+@pytest.mark.parametrize("shape", [(), (300,), (300, 2)])
+def test_errors_match_the_dense_process(process, shape):
+    rng = np.random.default_rng(0)
+    t, t_new, errors = rng.integers(0, 200, 300), rng.uniform(-9, 210, 9), rng.lognormal(size=shape)
+    y, total = GENERAL.sample(t, columns=2, rng=rng), 0
+    y[::7, 0] = np.nan
+    means, deviations = process.predict(t, y, t_new, errors=errors, return_std=True)
+    for column, own in enumerate(np.broadcast_to(errors.T, (2, 300)) ** 2):
+        z, known = y[:, column] - 5, ~np.isnan(y[:, column])
+        expected = reference.interpolate(t, z, 1 / 4, (own + process.noise_variance) / 3, t_new)
+        assert_allclose(
+            [means[:, column] - 5, deviations[:, column] ** 2 / 3], expected, atol=1e-10
+        )
+        total += reference.log_density(
+            covariance(process, t[known]) + np.diag(own[known]), z[known]
+        )
+    assert process.log_likelihood(t, y, errors=errors) == pytest.approx(total, rel=1e-11)
+
+
 def test_no_data_gives_the_prior():
     assert_allclose(GENERAL.predict([1], [np.nan], [1], return_std=True), [[5], [3**0.5]])
 
@@ -150,7 +186,7 @@ DAYS = pd.to_datetime(["2024-03-03", "2024-03-01", "2024-03-02"])
     [
         DAYS,
         DAYS.as_unit("ns"),
-        DAYS.tz_localize("UTC").tz_convert("Asia/Tokyo"),
+        pd.Series(DAYS.date, dtype="date32[pyarrow]"),
         DAYS.to_period("D"),
         DAYS.to_numpy().astype("datetime64[D]"),
         list(DAYS.date),
@@ -168,6 +204,17 @@ def test_dates(dates, day):
     assert_allclose(process.sample(dates, rng=1), NOISY.sample([2, 0, 1], rng=1))
 
 
+def test_zoned_times_mix_only_with_zoned_ones():
+    process, zoned = (
+        dataclasses.replace(NOISY, length_scale=pd.Timedelta("1D")),
+        DAYS.tz_localize("UTC"),
+    )
+    found = process.predict(zoned.tz_convert("Asia/Tokyo"), Y, zoned[1] + pd.Timedelta("12h"))
+    assert_allclose(found, NOISY.predict([2, 0, 1], Y, 0.5))
+    with pytest.raises(TypeError, match="with a time zone"):
+        process.predict(zoned, Y, DAYS)
+
+
 def test_nanoseconds_and_time_spans():
     process = dataclasses.replace(NOISY, length_scale=pd.Timedelta(1, "ns"))
     spans = np.array([2, 0, 1], "timedelta64[ns]")
@@ -183,12 +230,17 @@ def test_nanoseconds_and_time_spans():
         (lambda: OrnsteinUhlenbeck(length_scale=datetime.timedelta(0)), ValueError, "above 0"),
         (lambda: OrnsteinUhlenbeck(length_scale=np.timedelta64("NaT")), ValueError, "NaT"),
         (lambda: NOISY.log_likelihood(DAYS, Y), TypeError, "must be a time span"),
-        (lambda: NOISY.predict([0, 1, 2], Y, DAYS), TypeError, "t_new must hold numbers"),
+        (lambda: NOISY.predict([0, 1, 2], Y, DAYS), TypeError, "t_new holds dates"),
         (lambda: NOISY.log_likelihood([0, np.nan, 1], Y), ValueError, r"t\[1\] is NaN"),
         (lambda: NOISY.log_likelihood(DAYS.insert(0, None), [0, *Y]), ValueError, "NaT"),
         (lambda: NOISY.log_likelihood([0, 1], Y), ValueError, "equally long"),
         (lambda: NOISY.log_likelihood([0], [np.inf]), ValueError, "y must be NaN where missing"),
         (lambda: NOISY.log_likelihood([0], [[[1]]]), ValueError, "shape"),
+        (lambda: NOISY.log_likelihood([0, 1], [1, 2], errors=[1, -1]), ValueError, "positive"),
+        (lambda: NOISY.log_likelihood([0, 1], [1, 2], errors=[1, None]), ValueError, "positive"),
+        (lambda: NOISY.log_likelihood([0, 1], [1, 2], errors=[1, 1, 1]), ValueError, "shape"),
+        (lambda: NOISY.log_likelihood(pd.Series(Y), pd.Series(Y)[::-1]), ValueError, "orders"),
+        (lambda: NOISY.log_likelihood(np.ma.array(Y, mask=[0, 1, 0]), Y), ValueError, r"t\[1\]"),
         (lambda: NOISY.sample(np.broadcast_to(0.0, 10**9)), ValueError, "at most 100,000,000"),
         (lambda: NOISY.sample([0, 1], columns=10**9), ValueError, "columns must be at most"),
     ],

@@ -9,11 +9,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
 
-from fastmemo.timeseries import Lagged, OrnsteinUhlenbeck, rcv, rcv_learning_curve
+from fastmemo.timeseries import Lagged, OrnsteinUhlenbeck, Structural, rcv, rcv_learning_curve
 
 PROCESS = OrnsteinUhlenbeck(mean=9.0, length_scale=15.0, noise_variance=0.1)
 OTHER = OrnsteinUhlenbeck(mean=8.0, variance=2.0, length_scale=40.0, noise_variance=1.0)
 FIXED = {"imputer": PROCESS, "model": OTHER}
+REFITTED = {"imputer": OrnsteinUhlenbeck, "model": OrnsteinUhlenbeck}
 Y = PROCESS.sample(np.arange(200), rng=0)
 
 
@@ -35,7 +36,7 @@ def assert_same_errors(found, expected, rtol=1e-10):
     assert_allclose(found.prediction_error, expected.prediction_error, rtol=rtol)
 
 
-def fitted_by_column(t, y, t_new):
+def refitted(t, y, t_new):
     columns = y.reshape(len(y), -1).T
     found = [OrnsteinUhlenbeck.fit(t, column).predict(t, column, t_new) for column in columns]
     return np.transpose(found).reshape(-1, *y.shape[1:])
@@ -48,7 +49,13 @@ def fitted_by_column(t, y, t_new):
         ({**FIXED, "folds": 19}, PROCESS.predict, OTHER.predict),
         ({**FIXED, "missing_ratio": 0.3}, PROCESS.predict, OTHER.predict),
         ({"imputer": PROCESS, "model": last_value}, PROCESS.predict, last_value),
-        ({"folds": 3}, fitted_by_column, fitted_by_column),
+        ({"folds": 3, **REFITTED}, refitted, refitted),
+        ({"folds": 3}, Structural().predict, Structural().predict),
+        (
+            {"folds": 3, "imputer": Structural(9), "model": OTHER},
+            Structural(9).predict,
+            OTHER.predict,
+        ),
     ],
 )
 def test_follows_the_definition(columns, keywords, impute, forecast):
@@ -136,15 +143,6 @@ def test_metrics_score_known_values_only(name, function, columns):
     assert_same_errors(rcv(y, t=t, metric=name, **FIXED), rcv(y, t=t, metric=function, **FIXED))
 
 
-@pytest.mark.parametrize("unit", [1e-200, 1e200])
-def test_rmse_of_any_size(unit):
-    def far_off(t_known, y_known, t_wanted):
-        return np.full(len(t_wanted), unit)
-
-    result = rcv(np.r_[np.zeros(50), np.nan], imputer=far_off, model=far_off)
-    assert_allclose([result.reconstruction_error, result.prediction_error], unit)
-
-
 def test_a_metric_gets_whole_rows():
     y = np.c_[Y, Y]
     y[::7] = np.nan
@@ -183,7 +181,7 @@ def test_lagged_continues_a_recurrence(lags):
     assert not hasattr(model.regressor, "coef_")
 
 
-@pytest.mark.parametrize("frequency", ["MS", "B", "D", "QE"])
+@pytest.mark.parametrize("frequency", ["MS", "D", "QE", "h"])
 def test_lagged_accepts_calendar_steps_and_refuses_a_skipped_one(frequency):
     y = pd.Series(Y, pd.date_range("2001-01-01", periods=200, freq=frequency, tz="Europe/London"))
     keywords = {
@@ -213,17 +211,10 @@ def test_pandas_dates_supply_the_times(wrap, convert):
     )
 
 
-@pytest.mark.parametrize(
-    ("convert", "message"),
-    [
-        (lambda d: d.strftime("%Y-%m-%d"), "indexed by text"),
-        (lambda d: pd.MultiIndex.from_product([["Oslo"], d]), "level that holds its dates"),
-    ],
-)
-def test_dates_that_cannot_be_read_do_not_become_row_numbers(convert, message):
+def test_dates_that_cannot_be_read_do_not_become_row_numbers():
     newest_first = pd.date_range("2020-01-01", periods=200)[::-1]
-    y = pd.Series(Y[::-1], convert(newest_first))
-    with pytest.raises(TypeError, match=message):
+    y = pd.Series(Y[::-1], newest_first.strftime("%Y-%m-%d"))
+    with pytest.raises(TypeError, match="indexed by text"):
         rcv(y)
     assert_same_errors(rcv(y, t=newest_first, folds=2), rcv(Y, folds=2))
 
@@ -289,14 +280,18 @@ def test_a_curve_takes_as_many_folds_as_fit_and_starts_as_rcv_does():
         ({"missing_ratio": 0.95}, ValueError, "at most 0.9"),
         ({"missing_ratio": 1e-3}, ValueError, "removes none"),
         ({"test_size": 1.0}, ValueError, "test_size"),
-        ({"origins": 5}, ValueError, "leave 0"),
+        ({"origins": 5, "test_size": 0.2}, ValueError, "leave 0"),
         ({"origins": 10**15}, ValueError, "leave 0"),
         ({"metric": "r2"}, ValueError, "metric must be one of"),
         ({"metric": lambda a, b: a - b}, ValueError, "one number"),
         ({"y": Y - Y[3], "metric": "mape"}, ValueError, "0 at time 3"),
         ({"y": np.r_[Y, [np.nan] * 50]}, ValueError, "no value to score"),
         ({"y": np.c_[Y, Y * np.nan]}, ValueError, "column 1 of y has no value"),
-        ({"y": pl.DataFrame({"on": [datetime.date.min], "y": [1.0]})}, TypeError, "'on' as t"),
+        (
+            {"y": pl.DataFrame({"on": [datetime.date.min], "y": [1.0]})},
+            TypeError,
+            "'on' holds Date",
+        ),
         ({"model": "linear"}, ValueError, "model must be a function"),
         ({"model": LinearRegression}, TypeError, "model must be a function"),
         ({"imputer": Lagged(LinearRegression(), 1)}, TypeError, "imputer must be a function"),
@@ -304,6 +299,16 @@ def test_a_curve_takes_as_many_folds_as_fit_and_starts_as_rcv_does():
         ({"model": lambda t, y, new: y}, ValueError, r"must have shape \(40,\)"),
         ({"model": lambda t, y, new: new * np.nan}, ValueError, "must be finite"),
         ({"t": np.arange(200) // 2, "imputer": OrnsteinUhlenbeck()}, ValueError, "at time 0"),
+        ({"missing_ratio": 0, "folds": 2}, ValueError, "has one fold"),
+        ({"test_size": datetime.timedelta(3)}, TypeError, "only if t holds dates"),
+        ({"period": datetime.timedelta(3)}, TypeError, "so period must too"),
+        ({"period": 170, "model": "seasonal_naive"}, ValueError, "needs a whole period"),
+        ({"imputer": "naive"}, ValueError, "imputer must be a function"),
+        ({"dates": True}, TypeError, "needs dates"),
+        ({"X": Y[1:]}, ValueError, r"X must have shape \(200,\)"),
+        ({"X": Y * np.nan}, ValueError, "X must be finite"),
+        ({"y": pd.Series(Y), "X": pd.Series(Y)[::-1]}, ValueError, "different orders"),
+        ({"y": Y * 1e-200}, ValueError, "rescale y"),
         ({"executor": 4}, TypeError, "executor must be"),
     ],
 )
@@ -315,7 +320,7 @@ def test_bad_input(keywords, error, message):
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"missing_ratios": [0.5, 0]}, "above 0"),
+        ({"missing_ratios": [0.5, -0.1]}, "at least 0"),
         ({"missing_ratios": []}, "empty"),
         ({"repeats": 10**9}, "at most 10,000,000 folds"),
         ({"y": np.ones(10**6), "repeats": 10**5, "keep": True}, "GiB"),

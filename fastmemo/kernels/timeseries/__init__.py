@@ -1,6 +1,6 @@
-"""Kalman filters for the Ornstein-Uhlenbeck process, and the loops of cross-validation.
+"""Kalman filters for the two processes, and the loops of cross-validation.
 
-The filters share these terms.
+The Ornstein-Uhlenbeck filters share these terms.
 
 - ``gaps`` has one entry more than the series: ``gaps[i]`` is the time from point ``i - 1`` to
   point ``i``, and both ends are infinite. An infinite gap starts the process afresh.

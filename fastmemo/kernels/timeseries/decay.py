@@ -28,14 +28,6 @@ _LOSS_SERIES = tuple((-1) ** k / math.factorial(k + 1) for k in range(14))
 
 
 @kernel(inline=True)
-def load_padded(array: Floats, start: int, padding: float) -> simd.Vector:
-    """Return `WIDTH` entries, padded past the array's end. A plain load is the faster kind."""
-    if start + WIDTH <= len(array):
-        return simd.load(array, start, WIDTH)
-    return simd.load_partial(array, start, len(array), simd.splat(padding, WIDTH))
-
-
-@kernel(inline=True)
 def decay_and_renewal(elapsed: simd.Vector) -> tuple[simd.Vector, simd.Vector]:
     """Return ``exp(-elapsed)``, and ``1 - exp(-2 elapsed)``: the share of variance that is new."""
     short = elapsed < _SHORT
@@ -53,14 +45,14 @@ def decay_and_renewal(elapsed: simd.Vector) -> tuple[simd.Vector, simd.Vector]:
 def fill_decays(gaps: Floats, start: int, rate: float, decays: Floats, renewals: Floats) -> None:
     """Fill two arrays of `BLOCK` entries for the gaps from ``start`` on, while there are any."""
     for i in range(start, min(start + BLOCK, len(gaps)), WIDTH):
-        decay, renewal = decay_and_renewal(load_padded(gaps, i, 0.0) * rate)
+        decay, renewal = decay_and_renewal(simd.load_padded(gaps, i, len(gaps), 0.0, WIDTH) * rate)
         simd.store(decays, i - start, decay)
         simd.store(renewals, i - start, simd.maximum(renewal, LEAST_RENEWAL))
 
 
 @kernel(inline=True)
-def sweep_block(done: int, length: int, backward: bool) -> tuple[int, int, int, int]:
-    """Return the start and size of a sweep's next block, and the first offset and step in it."""
+def next_block(done: int, length: int, backward: bool) -> tuple[int, int, int, int]:
+    """Return the start and size of a pass's next block, and the first offset and step in it."""
     size = min(BLOCK, length - done)
     return (length - done - size, size, size - 1, -1) if backward else (done, size, 0, 1)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
-from fastmemo.kernels.timeseries.decay import BLOCK, Floats, fill_decays, sweep_block
+from fastmemo.kernels.timeseries.decay import BLOCK, Floats, fill_decays, next_block
 from fastmemo.kernels.timeseries.kalman import advance_one, join
 
 Labels = NDArray[np.int32]
@@ -51,7 +51,7 @@ def filter_folds(
     missing_count = missing.shape[1] // LANES
     slot = missing_count - 1 if backward else 0
     for done in range(0, len(y), BLOCK):
-        start, size, first, step = sweep_block(done, len(y), backward)
+        start, size, first, step = next_block(done, len(y), backward)
         fill_decays(gaps, start + backward, rate, decays, renewals)
         for count in range(size):
             i = np.uint64(first + step * count)

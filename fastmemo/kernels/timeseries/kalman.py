@@ -21,7 +21,7 @@ from fastmemo.kernels.timeseries.decay import (
     Floats,
     decay_and_renewal,
     fill_decays,
-    sweep_block,
+    next_block,
 )
 
 TRIALS = 4
@@ -64,7 +64,7 @@ def likelihood_terms(
     ratios: Floats,
     terms: Floats,
 ) -> None:
-    """Write the parts of the likelihood of ``z = (y - centre) / scale`` to ``terms[4, TRIALS]``.
+    """Write the parts of the likelihood of ``z = (y - centre) / scale`` to ``terms``, by fours.
 
     With C the correlation matrix at each of the `TRIALS` ``ratios`` of noise to signal, they are
     ``log det C``, ``z' C^-1 z``, ``z' C^-1 1`` and ``1' C^-1 1``.
@@ -106,25 +106,99 @@ def likelihood_terms(
         one_one_total = one_one_total + one_one
 
     for trial in range(TRIALS):
-        terms[0, trial] = math.log(bottom[trial]) + exponent[trial] * math.log(2.0)
+        terms[trial] = math.log(bottom[trial]) + exponent[trial] * math.log(2.0)
     simd.store(terms, TRIALS, zz_total)
     simd.store(terms, 2 * TRIALS, z_one_total)
     simd.store(terms, 3 * TRIALS, one_one_total)
 
 
 @kernel
-def likelihood_table(
+def likelihood_columns(
     gaps: Floats,
     y: Floats,
     centre: float,
-    scale: float,
-    rates: Floats,
+    rate: float,
+    signal: float,
+    noise: float,
+    together: int,
+    means: Floats,
+    squares: Floats,
+) -> float:
+    """Return ``log det C``, and add each column's ``z' C^-1 z`` to ``squares``, for ``y - centre``.
+
+    The columns share their gains, so they are filtered ``together`` at a time. ``means`` has an
+    entry for each, and starts as zeros.
+    """
+    decays, renewals = simd.stack_array(BLOCK, np.float64), simd.stack_array(BLOCK, np.float64)
+    gains, precisions = simd.stack_array(BLOCK, np.float64), simd.stack_array(BLOCK, np.float64)
+    left, log_determinant, determinant = 0.0, 0.0, 1.0
+    for start in range(0, len(y), BLOCK):
+        size = min(BLOCK, len(y) - start)
+        fill_decays(gaps, start, rate, decays, renewals)
+        for i in range(size):
+            variance = left * decays[i] * decays[i] + renewals[i]
+            spread = signal * variance + noise
+            precisions[i] = 1.0 / spread
+            gains[i], left = signal * variance * precisions[i], noise * variance * precisions[i]
+            log_determinant, determinant = _times(log_determinant, determinant, spread)
+        for first in range(0, len(means), together):
+            for i in range(size):
+                point, decay, gain = np.uint64(start + i), decays[i], gains[i]
+                precision = precisions[i]
+                for column in range(np.uint64(first), np.uint64(min(first + together, len(means)))):
+                    expected = means[column] * decay
+                    error = (y[point, column] - centre) - expected
+                    means[column] = simd.multiply_add(gain, error, expected)
+                    squares[column] += error * error * precision
+    return log_determinant + math.log(determinant)
+
+
+@kernel(inline=True)
+def _times(logarithm: float, product: float, factor: float) -> tuple[float, float]:
+    """Multiply ``exp(logarithm) * product`` by a factor, and seldom take a logarithm."""
+    product *= factor
+    if 1e-100 < product < 1e100:
+        return logarithm, product
+    return logarithm + math.log(product), 1.0
+
+
+@kernel
+def filter_uncertain(
+    gaps: Floats,
+    y: Floats,
+    centre: float,
+    rate: float,
     ratios: Floats,
-    terms: Floats,
-) -> None:
-    """Run `likelihood_terms` for each row of ``rates``, ``ratios`` and ``terms``."""
-    for row in range(len(rates)):
-        likelihood_terms(gaps, y, centre, scale, rates[row], ratios[row], terms[row])
+    backward: bool,
+    beliefs: Floats,
+) -> tuple[float, float, float, float]:
+    """Do as `filter_series` does, where each point has its own ratio of noise to signal.
+
+    Return the `likelihood_terms` of ``y - centre``, where C has ``1 + ratios`` on its diagonal.
+    """
+    decays, renewals = simd.stack_array(BLOCK, np.float64), simd.stack_array(BLOCK, np.float64)
+    mean, variance, shortfall, log_determinant, determinant = 0.0, 1.0, 1.0, 0.0, 1.0
+    zz = z_one = one_one = 0.0
+    for done in range(0, len(y), BLOCK):
+        start, size, first, step = next_block(done, len(y), backward)
+        fill_decays(gaps, start + backward, rate, decays, renewals)
+        for count in range(size):
+            i = np.uint64(first + step * count)
+            point, decay = np.uint64(start) + i, decays[i]
+            variance = simd.multiply_add(variance, decay * decay, renewals[i])
+            spread = variance + ratios[point]
+            precision = 1.0 / spread
+            z_error = simd.multiply_add(mean, -decay, y[point] - centre)
+            one_error = simd.multiply_add(shortfall, decay, 1.0 - decay)
+            mean = simd.multiply_add(variance * precision, z_error, mean * decay)
+            variance = variance * ratios[point] * precision
+            shortfall = ratios[point] * precision * one_error
+            beliefs[point, 0], beliefs[point, 1] = mean, variance
+            zz += z_error * z_error * precision
+            z_one += z_error * one_error * precision
+            one_one += one_error * one_error * precision
+            log_determinant, determinant = _times(log_determinant, determinant, spread)
+    return log_determinant + math.log(determinant), zz, z_one, one_one
 
 
 @kernel
@@ -145,7 +219,7 @@ def filter_series(
     decays, renewals = simd.stack_array(BLOCK, np.float64), simd.stack_array(BLOCK, np.float64)
     top, bottom, mean = 0.0, 1.0, 0.0
     for done in range(0, len(y), BLOCK):
-        start, size, first, step = sweep_block(done, len(y), backward)
+        start, size, first, step = next_block(done, len(y), backward)
         fill_decays(gaps, start + backward, rate, decays, renewals)
         for count in range(size):
             i = np.uint64(first + step * count)

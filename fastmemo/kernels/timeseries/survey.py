@@ -4,7 +4,7 @@ import numpy as np
 
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
-from fastmemo.kernels.timeseries.decay import WIDTH, Floats, load_padded
+from fastmemo.kernels.timeseries.decay import WIDTH, Floats
 
 
 @kernel
@@ -25,7 +25,7 @@ def survey_values(y: Floats) -> tuple[float, bool]:
     """Return the largest magnitude, and whether any value is NaN."""
     largest = missing = simd.splat(0.0, WIDTH)
     for i in range(0, len(y), WIDTH):
-        values = load_padded(y, i, 0.0)
+        values = simd.load_padded(y, i, len(y), 0.0, WIDTH)
         largest = simd.maximum(simd.absolute(values), largest)
         missing = simd.where(values == values, missing, 1.0)
     return simd.lane_max(largest), simd.lane_max(missing) > 0

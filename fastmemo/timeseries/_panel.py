@@ -1,0 +1,178 @@
+"""What `rcv` is given: one series or a long table of many, whose index may hold the times."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmemo._arrays import Array, Clock, read_only, require_aligned, require_same_length
+from fastmemo._arrays.labels import as_labels, sort_classes
+from fastmemo.kernels.timeseries.survey import measure_gaps
+from fastmemo.timeseries._series import (
+    MAX_MAGNITUDE,
+    Series,
+    Timeline,
+    as_inputs,
+    as_values,
+    read_series,
+    read_times,
+    take,
+)
+
+
+class Panel(NamedTuple):
+    """Series one after another, with an infinite gap at each of the ``bounds`` between them.
+
+    ``labels`` is None for a single series that has no name.
+    """
+
+    rows: Series
+    bounds: Array
+    labels: Array | None
+
+    def name(self, series: int) -> str:
+        """Return what a message calls a series."""
+        return "y" if self.labels is None else f"series {self.labels.item(series)!r}"
+
+
+def read_panel(y: Any, t: Any, inputs: Any, by: Any) -> Panel:
+    """Check and sort the arguments of `rcv`. Without times, each series counts its rows."""
+    require_aligned(y=y, t=t, X=inputs, by=by)
+    index, times_given = y.index if hasattr(type(y), "iloc") else None, t is not None
+    if index is not None and index.nlevels > 1:
+        index, by = _split_levels(index, by, times_given)
+    if isinstance(by, str):
+        raise TypeError(f"by must hold a label for each row, or name a level of y's index: {by!r}")
+    if index is not None and not times_given:
+        t = _dates_in(index)
+
+    values, has_missing = as_values(y)
+    codes, labels = (None, None) if by is None else _number_series(by, values)
+    if t is None and index is not None:
+        _require_rising(index, codes)
+    if codes is None:
+        rows = read_series(np.arange(float(len(values))) if t is None else t, values, inputs=inputs)
+        panel = Panel(rows._replace(y=read_only(rows.y)), np.array([0, len(values)]), None)
+    else:
+        inputs = as_inputs(inputs, "X", len(values))
+        panel = Panel(*_sort_series(t, values, has_missing, inputs, codes), labels)
+
+    rows = panel.rows
+    if rows.has_repeats and not times_given and 3 * np.count_nonzero(rows.gaps) < 2 * len(values):
+        raise ValueError(
+            "y's dates repeat as if it held several series; say which each row belongs to with "
+            "by=, or pass t=y.index if they are repeated measurements of one"
+        )
+    return panel
+
+
+def _split_levels(index: Any, by: Any, times_given: bool) -> tuple[Any, Any]:
+    """Return the level of a MultiIndex that holds the times, and the labels of the series."""
+    levels = list(range(index.nlevels))
+    if isinstance(by, str) and by in index.names:
+        levels.remove(index.names.index(by))
+        by = index.get_level_values(by)
+    dated = [level for level in levels if _holds_dates(index.levels[level])]
+    if len(dated) == 1 and by is None:
+        by = index.droplevel(dated).to_flat_index()
+        by = None if times_given and by.nunique() == 1 else by
+    if times_given:
+        return None, by
+    if len(dated) != 1 and len(levels) != 1:
+        raise TypeError(
+            "y has a MultiIndex, and no one level of it holds the dates; pass the times as t, "
+            "and the series that each row belongs to as by"
+        )
+    return index.get_level_values((dated or levels)[0]), by
+
+
+def _holds_dates(index: Any) -> bool:
+    index = getattr(index, "categories", index)
+    return index.dtype.kind in "Mm" or index.inferred_type.startswith(("date", "timed", "period"))
+
+
+def _dates_in(index: Any) -> Any:
+    """Return an index's dates, or None if it holds numbers."""
+    if hasattr(index, "categories"):
+        index = index.astype(index.categories.dtype)
+    if index.inferred_type == "string":
+        raise TypeError(
+            "y is indexed by text; convert it with pandas.to_datetime, or pass the times as t"
+        )
+    return index if _holds_dates(index) else None
+
+
+def _require_rising(index: Any, codes: Array | None) -> None:
+    """Refuse to count rows whose index puts them in another order, or starts again."""
+    parts = [index]
+    if codes is not None and not (index.is_monotonic_increasing and index.is_unique):
+        order, ends = codes.argsort(kind="stable"), np.bincount(codes).cumsum()
+        parts = [index[order[first:stop]] for first, stop in pairwise([0, *ends])]
+    if not all(part.is_monotonic_increasing and part.is_unique for part in parts):
+        named = f" {index.name!r}" if index.name is not None else ""
+        raise ValueError(
+            f"y's index{named} does not rise from row to row, which leaves the order of time in "
+            "doubt; pass t=y.index if it holds the times, by= if y holds several series, or "
+            "y.reset_index(drop=True) if the rows are in order"
+        )
+
+
+def _number_series(by: Any, values: Array) -> tuple[Array, Array]:
+    """Return each row's place among the sorted labels, and those labels."""
+    found = as_labels(by, "by")
+    require_same_length(by=found.codes, y=values)
+    # Rows come in runs, as a rule, and there are far fewer of those to sort.
+    runs = np.flatnonzero(np.r_[True, found.codes[1:] != found.codes[:-1], True])
+    used, places = np.unique(found.codes[runs[:-1]], return_inverse=True)
+    names = [found.name_of(code) for code in used.tolist()]
+    labels = sort_classes(names)
+    rank = {label: place for place, label in enumerate(labels)}
+    codes = np.array([rank[name] for name in names], np.min_scalar_type(len(names)))[places]
+    kind = object if found.names is not None else used.dtype
+    return codes.repeat(np.diff(runs)), np.fromiter(labels, kind)
+
+
+def _sort_series(
+    t: Any, values: Array, has_missing: bool, inputs: Array | None, codes: Array
+) -> tuple[Series, Array]:
+    """Return the rows by series and then by time, and the bounds of the series."""
+    order = codes.argsort(kind="stable") if (codes[1:] < codes[:-1]).any() else None
+    bounds = take(codes, order).searchsorted(np.arange(int(codes.max()) + 2))
+    if t is None:
+        clock = Clock()
+        floats = stamps = np.arange(float(len(codes))) - bounds[:-1].repeat(np.diff(bounds))
+    else:
+        times = read_times(t, "t")
+        require_same_length(t=times.values, y=values)
+        clock = Clock.of(times, "t")
+        given = clock.floats(times, "t")
+        floats = take(given, order)
+        rising = floats[1:] >= floats[:-1]
+        rising[bounds[1:-1] - 1] = True
+        if not (rising.all() and max(-floats.min(), floats.max()) <= MAX_MAGNITUDE):
+            by_time = Timeline.of(times, clock, "t").order
+            order = take(codes, by_time).argsort(kind="stable")
+            order = order if by_time is None else by_time[order]
+            floats = given[order]
+        stamps = take(times.values, order)
+        if clock.kind != "numbers":  # Each series counts days from its own first.
+            floats = floats - floats[bounds[:-1]].repeat(np.diff(bounds))
+
+    floats, gaps = read_only(floats), np.empty(len(floats) + 1)
+    measure_gaps(floats, gaps)
+    gaps[bounds] = np.inf
+    y, inputs = read_only(take(values, order)), take(inputs, order)
+    return Series(clock, stamps, floats, gaps, y, not gaps.all(), has_missing, None, inputs), bounds
+
+
+def with_zone(times: Array, clock: Clock) -> Any:
+    """Return a copy of some of a series' times, as a pandas index if they have a zone."""
+    return times.copy() if clock.zone is None else as_index(times, clock)
+
+
+def as_index(times: Array, clock: Clock) -> Any:
+    """Return a copy of some of a series' times as a pandas index, in their zone."""
+    import pandas as pd
+
+    index = pd.Index(times, copy=True)
+    return index if clock.zone is None else index.tz_localize("UTC").tz_convert(clock.zone)
