@@ -1,14 +1,17 @@
-"""`fastmemo.metrics` and `PCCThresholdClassifier` beside scikit-learn and rapidstats."""
+"""`fastmemo.metrics` and its classifier beside other libraries, and a few lines of NumPy."""
 
 from functools import partial
+from operator import attrgetter
 from statistics import NormalDist
 
 import numpy as np
 
-from benchmarks.harness import FASTEST, Case, Contender, Table, close, ours
+from benchmarks import metrics_by_hand
+from benchmarks.harness import FASTEST, SEED, Case, Contender, Table, close, ours
 from fastmemo import metrics
 
 SKLEARN, RAPIDSTATS, ARGMAX = "scikit-learn", "rapidstats", "roc_curve + argmax"
+LOOP, ARGSORT = "NumPy, a loop", "argsort + Numba"
 RESAMPLES = 1000
 
 
@@ -103,12 +106,148 @@ def thresholds_case(label, inputs, *, quick=False):
     return Case(name, label, inputs, own, peers, close(atol=1e-5), quick=quick)
 
 
-def given_thresholds_case(label, inputs, thresholds):
-    names = ("tn", "fp", "fn", "tp")
-    own = mine(
-        "confusion_sweep", lambda r: tuple(getattr(r, n) for n in names), thresholds=thresholds
-    )
-    return Case("confusion_sweep", label, inputs, own, [rapid_sweep(*names, thresholds=thresholds)])
+def by_hand(name, function, **options):
+    return Contender(name, lambda *inputs: partial(function, *inputs, **options))
+
+
+def given_thresholds_case(label, inputs, count, *, quick=False):
+    thresholds = np.linspace(2, -1, count)
+    own = mine("confusion_sweep", lambda r: (r.tp, r.fp), thresholds=thresholds)
+    peers = [by_hand(LOOP, metrics_by_hand.count_in_a_loop, thresholds=thresholds)]
+    peers += [by_hand("NumPy, sorting", metrics_by_hand.count_by_sorting, thresholds=thresholds)]
+    return Case("confusion_sweep", label, inputs, own, peers, quick=quick)
+
+
+def scors(name):
+    def prepare(labels, scores, weights):
+        import scors
+
+        weights = None if weights is None else weights.astype(scores.dtype)
+        return partial(getattr(scors, name), labels, np.ascontiguousarray(scores), weights)
+
+    return Contender("scors", prepare, module="scors")
+
+
+def polars_ds(name):
+    def prepare(labels, scores, _):
+        import polars
+        import polars_ds
+
+        frame = polars.DataFrame({"label": labels, "score": scores})
+        return lambda: frame.select(getattr(polars_ds, name)("label", "score")).item()
+
+    return Contender("polars-ds", prepare, module="polars_ds")
+
+
+def precision_area_case(label, inputs, *, quick=False):
+    name = "average_precision_score"
+    peers = [sklearn(name), scors("average_precision"), rapidstats("average_precision")]
+    return Case(name, label, inputs, mine(name), peers, close(1e-4), quick=quick)
+
+
+def precision_curve_case(label, inputs):
+    def highest_first(curve):
+        return curve[0][-2::-1], curve[1][-2::-1]
+
+    name = "precision_recall_curve"
+    peers = [sklearn(name, highest_first), rapid_sweep("precision", "tpr")]
+    return Case(name, label, inputs, mine(name, highest_first), peers, close(1e-6, 1e-9))
+
+
+def multiclass_case(label, size, classes, dtype=np.float64, *, quick=False):
+    def inputs(tiny):
+        rng = np.random.default_rng(0)
+        labels = rng.integers(classes, size=2000 if tiny else int(size))
+        chances = np.exp(rng.normal(labels[:, None] == np.arange(classes)))
+        return labels, (chances / chances.sum(axis=1, keepdims=True)).astype(dtype), None
+
+    def with_torch(labels, chances, _):
+        import torch
+        from torcheval.metrics.functional import multiclass_auroc
+
+        tensors = torch.from_numpy(chances), torch.from_numpy(labels)
+        return lambda: multiclass_auroc(*tensors, num_classes=classes).item()
+
+    def with_xgboost(labels, chances, _):
+        import xgboost
+
+        # A model without trees predicts its margins, so only the metric is left to be timed.
+        data = xgboost.DMatrix(np.zeros((len(labels), 1)), labels, base_margin=np.log(chances))
+        settings = {"objective": "multi:softprob", "num_class": classes, "eval_metric": "auc"}
+        return partial(xgboost.Booster(settings, [data]).eval, data)
+
+    peers = [
+        sklearn("roc_auc_score", multi_class="ovr"),
+        Contender("torcheval", with_torch, module="torcheval"),
+        Contender("xgboost", with_xgboost, lambda text: float(text.split(":")[-1]), "xgboost"),
+    ]
+    own = mine("roc_auc_score", multi_class="ovr")
+    return Case("roc_auc_score", label, inputs, own, peers, close(5e-3), quick=quick)
+
+
+def delong_case(label, inputs, *, quick=False):
+    def paired(tiny):
+        labels, scores, _ = inputs(tiny)
+        noise = np.random.default_rng(1).normal(size=len(scores)).round(2)
+        return labels, scores, scores + noise.astype(scores.dtype)
+
+    own = ours(metrics.compare_scores, lambda r: (r.difference, r.se))
+    peer = by_hand("SciPy's rankdata", metrics_by_hand.delong)
+    return Case("compare_scores", label, paired, own, [peer], quick=quick)
+
+
+def segments_case(label, count, size, *, shuffled=False, quick=False):
+    def inputs(tiny):
+        labels, scores, _ = scored(count * size)(tiny)
+        rows = np.arange(len(labels))
+        rows = np.random.default_rng(1).permutation(rows) if shuffled else rows
+        return labels, scores, rows // (100 if tiny else size)
+
+    def with_torch(labels, scores, segments):
+        import torch
+        from torcheval.metrics.functional import binary_auroc
+
+        order, tasks = segments.argsort(), int(segments.max()) + 1
+        tensors = [torch.from_numpy(each[order]).reshape(tasks, -1) for each in (scores, labels)]
+        return partial(binary_auroc, *tensors, num_tasks=tasks)
+
+    own = ours(metrics.by_segment, lambda table: table.roc_auc)
+    peer = Contender("torcheval", with_torch, module="torcheval")
+    return Case("by_segment", label, inputs, own, [peer], close(1e-5), quick=quick)
+
+
+def small_area_case(label, inputs):
+    peers = [by_hand(ARGSORT, metrics_by_hand.area_by_argsort), scors("roc_auc")]
+    return Case("roc_auc_score", label, inputs, mine("roc_auc_score"), peers)
+
+
+def floor_case(label, inputs):
+    own = ours(lambda a, b, _: metrics.threshold_at(a, b, tpr=0.8), lambda r: (r.threshold, r.tnr))
+    peer = by_hand("NumPy", metrics_by_hand.threshold_at, tpr=0.8)
+    return Case("threshold_at", label, inputs, own, [peer])
+
+
+def accumulator_case(label, inputs, thresholds=None):
+    def accumulate(labels, scores, _):
+        total = metrics.SweepAccumulator(thresholds=thresholds)
+        for batch in zip(np.array_split(labels, 30), np.array_split(scores, 30), strict=True):
+            total.update(*batch)
+        return total.sweep()
+
+    if thresholds is None:
+        own = ours(accumulate, lambda r: r.tp[1:])
+        peer = sklearn("confusion_matrix_at_thresholds", lambda r: r[3])
+    else:
+        own = ours(accumulate, lambda r: (r.tp, r.fp))
+        peer = by_hand(LOOP, metrics_by_hand.count_in_a_loop, thresholds=thresholds)
+    return Case("SweepAccumulator", label, inputs, own, [peer])
+
+
+def rate_case(name, label, inputs, *, rapid=True, quick=False, **options):
+    field = {"f1_score": "fbeta", "matthews_corrcoef": "mcc", "recall_score": "tpr"}
+    read = attrgetter(field.get(name, "precision"))
+    peers = [sklearn(name, **options)] + [rapidstats("confusion_matrix", read)] * rapid
+    return Case(name, label, inputs, mine(name, **options), peers, quick=quick)
 
 
 def curve_case(label, inputs, *, rapid=True, quick=False):
@@ -122,10 +261,11 @@ def curve_case(label, inputs, *, rapid=True, quick=False):
     )
 
 
-def area_case(label, inputs, *, rapid=True, quick=False, **options):
-    peers = [sklearn("roc_auc_score", **options)] + [rapidstats("roc_auc")] * rapid
+def area_case(label, inputs, *, rapid=True, others=(), quick=False, **options):
+    peers = [sklearn("roc_auc_score", **options), *[rapidstats("roc_auc")] * rapid, *others]
+    own = mine("roc_auc_score", **options)
     return Case(
-        "roc_auc_score", label, inputs, mine("roc_auc_score", **options), peers, quick=quick
+        "roc_auc_score", label, inputs, own, peers, close(1e-4 if others else 1e-9), quick=quick
     )
 
 
@@ -261,7 +401,47 @@ def saturated(scores):
     return 1 / (1 + np.exp(-25 * scores))
 
 
+def random_cases(count):
+    """Draw each case's function, size, types, share of positives, ties, weights and layout."""
+    rng = np.random.default_rng(SEED)
+
+    def pick(*options):
+        return options[rng.integers(len(options))]
+
+    for number in range(count):
+        size, share = int(10 ** rng.uniform(2.7, 5.7)), pick(0.05, 0.2, 0.5, 0.9)
+        dtype, label_dtype = pick("float64", "float32"), pick("int64", "bool", "int8")
+        decimals, weighted, layout = (
+            pick(None, None, 2),
+            pick(False, False, True),
+            pick(strided, np.asarray),
+        )
+        thresholds = int(10 ** rng.uniform(0, 2.7))
+        case, takes = pick(
+            (partial(area_case, others=[scors("roc_auc")]), "weights"),
+            (precision_area_case, "weights"),
+            (precision_curve_case, "weights"),
+            (curve_case, "weights"),
+            (optimum_case, "weights"),
+            (partial(given_thresholds_case, count=thresholds), "weights"),
+            (partial(rate_case, pick(*RATES)), "predictions"),
+            (delong_case, "scores"),
+            (floor_case, "scores"),
+        )
+        weighted &= takes != "scores"
+        make = partial(predicted, label_dtype=label_dtype) if takes == "predictions" else scored
+        inputs = make(size, dtype=dtype, share=share, decimals=decimals, weighted=weighted)
+        inputs = changed(inputs, partial(np.asarray, dtype=label_dtype), layout)
+        traits = [f"{size:,}", label_dtype, dtype, f"{share:.0%} positive"]
+        traits += (
+            ["ties"] * bool(decimals) + ["weights"] * weighted + ["strided"] * (layout is strided)
+        )
+        yield case(f"{number + 1}: {', '.join(traits)}", inputs)
+
+
 F32 = np.float32
+RATES = ("precision_score", "recall_score", "f1_score", "matthews_corrcoef")
+RIVALS = [scors("roc_auc"), polars_ds("query_roc_auc")]
 ODD = 300_007
 TEXT = changed(predicted(50_021), as_text, as_text)
 CATEGORY, STRING = in_pandas("category", as_text), in_pandas("str", as_text)
@@ -272,7 +452,7 @@ TABLES = [
         [
             *(
                 case(label, inputs, quick=label == "1e5")
-                for case in (sweep_case, curve_case, area_case)
+                for case in (sweep_case, curve_case, partial(area_case, others=RIVALS))
                 for label, inputs in {
                     "1e3": scored(1e3),
                     "1e4": scored(1e4),
@@ -285,7 +465,7 @@ TABLES = [
             ),
             thresholds_case("1e5, float32", scored(1e5, dtype=F32), quick=True),
             sweep_case("1e7, float32", scored(1e7, dtype=F32)),
-            area_case("1e7", scored(1e7)),
+            area_case("1e7", scored(1e7), others=RIVALS),
         ],
         {FASTEST: 5, SKLEARN: 12},
         "Input checks are timed too. rapidstats gets Polars columns, and computes only the "
@@ -304,6 +484,68 @@ TABLES = [
             area_case("1e7", scored(1e7, weighted=True)),
         ],
         {FASTEST: 2},
+    ),
+    Table(
+        "ROC AUC of few samples",
+        [small_area_case(f"{size:,}", scored(size)) for size in (1000, 3000, 10_000)],
+        {FASTEST: 1},
+        "The argsort and its Numba loop check nothing.",
+    ),
+    Table(
+        "Average precision",
+        [
+            precision_area_case("1e5", scored(1e5), quick=True),
+            precision_area_case("1e5, float32, 1% positive", scored(1e5, dtype=F32, share=0.01)),
+            precision_area_case("1e6", scored(1e6)),
+            precision_area_case("1e6, ties", scored(1e6, decimals=2)),
+            precision_area_case("1e7, float32", scored(1e7, dtype=F32)),
+        ],
+        {FASTEST: 5, SKLEARN: 20},
+    ),
+    Table(
+        "The precision-recall curve",
+        [
+            precision_curve_case("1e5", scored(1e5)),
+            precision_curve_case("1e6", scored(1e6)),
+            precision_curve_case("1e7, float32", scored(1e7, dtype=F32)),
+        ],
+        {FASTEST: 5},
+    ),
+    Table(
+        "ROC AUC of each class against the rest",
+        [
+            multiclass_case("1e5 x 10", 1e5, 10, quick=True),
+            multiclass_case("1e5 x 10, float32", 1e5, 10, F32),
+        ],
+        {FASTEST: 6},
+        "xgboost weighs the classes by their sizes, and works in float32.",
+    ),
+    Table(
+        "ROC AUC by segment",
+        [segments_case("10,000 of 100", 10_000, 100, quick=True)],
+        {FASTEST: 5},
+        "torcheval gets a matrix with a row for each segment. fastmemo gets a column of segments, "
+        "and also finds each one's best threshold.",
+    ),
+    Table(
+        "DeLong's paired test",
+        [
+            delong_case("1e5", scored(1e5), quick=True),
+            delong_case("1e6", scored(1e6)),
+            delong_case("1e6, float32, 3% positive", scored(1e6, dtype=F32, share=0.03)),
+        ],
+        {FASTEST: 8},
+    ),
+    Table(
+        "Counts at given thresholds",
+        [
+            given_thresholds_case(
+                f"1e6, {count:,} thresholds", scored(1e6), count, quick=count == 9
+            )
+            for count in (3, 9, 30, 100, 300, 1000)
+        ],
+        {LOOP: 2},
+        "The loop calls `np.count_nonzero` twice for each threshold, and checks nothing.",
     ),
     Table(
         "The best threshold",
@@ -336,6 +578,19 @@ TABLES = [
         "Labels are int64 unless stated. The peers of `pcc_score` compute balanced accuracy.",
     ),
     Table(
+        "Precision, recall, F1 and Matthews' correlation",
+        [
+            rate_case(name, label, inputs, quick=(name, label) == ("f1_score", "1e5"))
+            for name in RATES
+            for label, inputs in {
+                "1e3": predicted(1e3),
+                "1e5": predicted(1e5),
+                "1e6, weights": predicted(1e6, weighted=True),
+            }.items()
+        ],
+        {RAPIDSTATS: 5},
+    ),
+    Table(
         "The interval of a tuned PCC",
         [interval_case("1e5, 1,000 resamples", scored(1e5), share=0.05, quick=True)],
         {FASTEST: 20},
@@ -350,7 +605,14 @@ TABLES = [
             sweep_case(
                 "text labels", changed(scored(50_021), as_text), rapid=False, pos_label="fraud"
             ),
-            given_thresholds_case("9 given thresholds", scored(ODD), list(np.linspace(1, -1, 9))),
+            given_thresholds_case("9 given thresholds", scored(ODD), 9),
+            floor_case("1e3", scored(1e3)),
+            floor_case("5% positive", scored(ODD, share=0.05)),
+            accumulator_case("30 batches", scored(1e6)),
+            accumulator_case("30 batches, 20 thresholds", scored(1e6), np.linspace(-1, 2, 20)),
+            rate_case(
+                "f1_score", "10 classes", many_classes(ODD, 10), rapid=False, average="macro"
+            ),
             thresholds_case("int16 scores", scored(ODD, dtype=np.int16, shift=2)),
             curve_case("strided", changed(scored(ODD), strided, strided)),
             curve_case("pandas, nullable", changed(scored(ODD), in_pandas("Int64"), in_pandas())),
@@ -391,4 +653,5 @@ TABLES = [
         "text nor more than two classes. The classifier wraps `GaussianNB`, and its peer is "
         "`TunedThresholdClassifierCV`, which tries 100 thresholds.",
     ),
+    Table("Metrics: random cases", list(random_cases(24)), {FASTEST: 1}),
 ]

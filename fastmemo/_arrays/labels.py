@@ -73,7 +73,7 @@ def _from_column(column: Any, name: str) -> Labels | None:
             codes, names = column.factorize()
         codes = np.asarray(codes)
         if codes.min(initial=0) < 0:
-            raise _missing(name, codes.argmin())
+            raise missing_label(name, codes.argmin())
         return _named(codes, names.tolist(), name)
 
     polars = sys.modules.get("polars")
@@ -82,7 +82,7 @@ def _from_column(column: Any, name: str) -> Labels | None:
     if column.dtype not in (polars.String, polars.Categorical, polars.Enum):
         return None
     if column.has_nulls():
-        raise _missing(name, column.is_null().arg_max())
+        raise missing_label(name, column.is_null().arg_max())
     if column.dtype != polars.Enum:
         column = column.cast(polars.Enum(column.unique().cast(polars.String)))
     return _named(column.to_physical().to_numpy(), column.dtype.categories.to_list(), name)
@@ -98,7 +98,7 @@ def _from_array(value: Any, name: str) -> Labels:
         array = np.array(value, object)  # NumPy has made text of any number or NaN in the list.
     array = as_vector(array, name)
     if mask is not None:
-        raise _missing(name, mask.argmax())
+        raise missing_label(name, mask.argmax())
     if array.dtype.kind in "biu":
         if not (array.dtype.isnative and array.flags.aligned):
             array = read_only(array.astype(array.dtype.newbyteorder("=")))
@@ -119,7 +119,7 @@ def _from_floats(array: Array, name: str) -> Labels:
             return Labels(read_only(codes))
     first = whole.argmin()
     if np.isnan(array[first]):
-        raise _missing(name, first)
+        raise missing_label(name, first)
     raise _continuous(name, first, array[first])
 
 
@@ -144,7 +144,7 @@ def _by_hashing(array: Array, name: str) -> Labels:
     try:
         code_of = {item: code for code, item in enumerate(dict.fromkeys(items))}
     except TypeError as error:
-        raise TypeError(f"{name} must hold one label per sample: {error}") from None
+        raise ValueError(f"{name} must hold one label per sample: {error}") from None
     codes = np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
     return _named(codes, list(code_of), name)
 
@@ -158,12 +158,13 @@ def _named(codes: Array, names: list[Any], name: str) -> Labels:
         continuous = isinstance(label, (float, np.floating)) and not float(label).is_integer()
         if (missing or continuous) and (used := codes == code).any():
             if missing:
-                raise _missing(name, used.argmax())
+                raise missing_label(name, used.argmax())
             raise _continuous(name, used.argmax(), label)
     return Labels(read_only(codes), names)
 
 
-def _missing(name: str, index: Any) -> ValueError:
+def missing_label(name: str, index: Any) -> ValueError:
+    """Return the error for a label that is not there."""
     return ValueError(f"{name}[{index}] is missing (NaN, null or masked); drop or label it first")
 
 

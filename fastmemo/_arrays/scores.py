@@ -81,19 +81,21 @@ def as_thresholds(value: Any, name: str, dtype: np.dtype[Any]) -> Array:
     return thresholds.copy()
 
 
+def as_threshold(value: Any, name: str, dtype: np.dtype[Any]) -> Array:
+    """Return `as_thresholds` of a single number."""
+    thresholds = as_thresholds(value, name, dtype)
+    if len(thresholds) > 1:
+        raise ValueError(f"{name} must be one number, not {len(thresholds):,}")
+    return thresholds
+
+
 def reaches(scores: Array, threshold: Array) -> Array:
     """Return the mask of the scores at or above a threshold, given as a vector of one."""
-    bound, reachable = _comparable(threshold, scores.dtype)
+    bound, reachable = comparable(threshold, scores.dtype)
     return scores >= bound if reachable[0] else np.zeros(len(scores), bool)
 
 
-def count_reaching(ascending: Array, thresholds: Array) -> Array:
-    """Return how many of the sorted scores are at or above each threshold."""
-    bounds, reachable = _comparable(thresholds, ascending.dtype)
-    return (len(ascending) - np.searchsorted(ascending, bounds)) * reachable
-
-
-def _comparable(thresholds: Array, dtype: np.dtype[Any]) -> tuple[Array, Array]:
+def comparable(thresholds: Array, dtype: np.dtype[Any]) -> tuple[Array, Array]:
     """Return bounds that act like the thresholds, and whether a score could reach each."""
     if dtype.kind == "f":
         return thresholds, np.ones(len(thresholds), bool)

@@ -1,8 +1,8 @@
 """A classifier that ships with its best threshold."""
 
 import warnings
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Hashable
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.special import logit
@@ -11,14 +11,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clo
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import check_cv, cross_validate
 from sklearn.utils import _safe_indexing, assert_all_finite, get_tags, indexable
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
 
-from fastmemo._arrays import Array, as_choice, as_flag, as_real, as_weights
+from fastmemo._arrays import Array, as_choice, as_flag, as_real, as_weights, require_aligned
 from fastmemo._arrays.labels import as_labels, as_pos_label, describe_classes
-from fastmemo.metrics import best_threshold
+from fastmemo.metrics import BestThreshold, FloorThreshold, best_threshold, threshold_at
 
 _RESPONSE_METHODS = ("predict_proba", "decision_function")
 _LOG_ODDS_LIMIT = 750.0  # beyond those of any float64 between 0 and 1
@@ -36,7 +41,9 @@ def _passes_on(method: str) -> Callable[[Any], bool]:
 
 
 class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
-    """A binary classifier that predicts at the threshold with the highest PCC.
+    """A binary classifier that predicts at the threshold that best serves a goal.
+
+    The goal is the highest PCC, the lowest cost, or a floor on TPR or TNR.
 
     The threshold is the exact optimum of the pooled out-of-fold scores. The estimator is then
     fitted on all the data.
@@ -47,6 +54,14 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         It must have ``predict_proba`` or ``decision_function``.
     alpha : float
         The weight of the positive class in ``PCC = alpha * TPR + (1 - alpha) * TNR``.
+    costs : (float, float), optional
+        Minimise the cost instead, given that of one false positive and of one false negative.
+    tpr, tnr : float, optional
+        Keep that rate above a floor instead, as `fastmemo.metrics.threshold_at` does. Its
+        confidence is exact with "prefit". Otherwise it is for the folds' estimators, from which
+        the final one differs a little.
+    confidence_level : float or None
+        For the floor.
     pos_label : label, optional
         The positive class. By default it is ``classes_[1]``, as throughout scikit-learn.
     cv : int, splitter, iterable of (train, test) indices, or "prefit"
@@ -68,6 +83,8 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         Samples whose score for ``pos_label_`` reaches it are predicted positive.
     best_score_ : float
         Its PCC on the scores that chose it, which flatters it.
+    outcome_ : BestThreshold or FloorThreshold
+        Its counts, rates and cost on those scores.
     classes_ : ndarray of shape (2,)
     pos_label_ : label
 
@@ -85,14 +102,22 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         estimator: Any,
         *,
         alpha: float = 0.5,
-        pos_label: Any = None,
+        costs: tuple[float, float] | None = None,
+        tpr: float | None = None,
+        tnr: float | None = None,
+        confidence_level: float | None = 0.95,
+        pos_label: Hashable = None,
         cv: Any = 5,
-        response_method: str = "auto",
+        response_method: Literal["auto", "predict_proba", "decision_function"] = "auto",
         probability: bool = False,
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.alpha = alpha
+        self.costs = costs
+        self.tpr = tpr
+        self.tnr = tnr
+        self.confidence_level = confidence_level
         self.pos_label = pos_label
         self.cv = cv
         self.response_method = response_method
@@ -103,12 +128,15 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         """Fit the estimator, unless it is prefit, and choose the threshold.
 
         ``sample_weight`` weighs both. Of ``params``, ``groups`` goes to the splitter and the rest
-        to the estimator's ``fit``, unless scikit-learn's metadata routing is on and decides.
+        to the estimator's ``fit``, unless scikit-learn's metadata routing is on and decides. A
+        floor counts each of the ``groups`` as one sample.
         """
-        as_real(self.alpha, "alpha", low=0, high=1)
+        self._check_goal()
         as_choice(self.response_method, "response_method", ("auto", *_RESPONSE_METHODS))
         as_flag(self.probability, "probability")
         self._response(self.estimator)
+        groups = params.get("groups")
+        require_aligned(X=X, y=y, sample_weight=sample_weight, groups=groups)
         y = _as_binary_target(y)
         X, y = indexable(X, y)
         weights = None
@@ -118,20 +146,32 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         prefit = isinstance(self.cv, str) and as_choice(self.cv, "cv", ["prefit"])
         self._set_classes(self._prefit_classes(y) if prefit else np.unique(y))
         if prefit:
-            if params:
-                raise TypeError(f"cv='prefit' fits nothing, so it cannot use {', '.join(params)}")
+            if unused := params.keys() - ({"groups"} if self._has_floor else set()):
+                raise TypeError(f"cv='prefit' fits nothing, so it cannot use {', '.join(unused)}")
             estimator, rows, scores = self.estimator, slice(None), self._scores(self.estimator, X)
         else:
             estimator, rows, scores = self._fit_folds(X, y, weights, params)
 
-        best = best_threshold(
-            y[rows] == self.classes_[self.classes_.tolist().index(self.pos_label_)],
-            scores,
-            alpha=self.alpha,
-            sample_weight=None if weights is None else weights[rows],
-        )
-        self.estimator_ = estimator
-        self.best_threshold_, self.best_score_ = best.threshold, best.pcc
+        positive = y[rows] == self.classes_[self.classes_.tolist().index(self.pos_label_)]
+        weights = None if weights is None else weights[rows]
+        if self._has_floor:
+            found = threshold_at(
+                positive,
+                scores,
+                tpr=self.tpr,
+                tnr=self.tnr,
+                confidence_level=self.confidence_level,
+                groups=None if groups is None else np.asarray(groups)[rows],
+                sample_weight=weights,
+            )
+            self.outcome_: BestThreshold | FloorThreshold = found
+            self.best_score_ = (found.tpr + found.tnr) / 2
+        else:
+            self.outcome_ = best_threshold(
+                positive, scores, alpha=self.alpha, costs=self.costs, sample_weight=weights
+            )
+            self.best_score_ = self.outcome_.pcc
+        self.estimator_, self.best_threshold_ = estimator, self.outcome_.threshold
         return self
 
     def predict(self, X: Any) -> Array:
@@ -191,6 +231,22 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         tags.input_tags = get_tags(self.estimator).input_tags
         return tags
 
+    @property
+    def _has_floor(self) -> bool:
+        return self.tpr is not None or self.tnr is not None
+
+    def _check_goal(self) -> None:
+        """Refuse a wrong goal before any fold is fitted."""
+        goals = {"alpha": self.alpha, "costs": self.costs, "tpr": self.tpr, "tnr": self.tnr}
+        if as_real(self.alpha, "alpha", low=0, high=1) == 0.5:
+            del goals["alpha"]
+        if len(given := [name for name, goal in goals.items() if goal is not None]) > 1:
+            raise ValueError(f"the threshold can serve one goal, not {' and '.join(given)}")
+        for name in {"tpr", "tnr"}.intersection(given):
+            as_real(goals[name], name, low=0, high=1)
+        if self.costs is not None:
+            best_threshold([0, 1], [0.0, 1.0], costs=self.costs)
+
     def _prefit_classes(self, y: Array) -> Array:
         try:
             check_is_fitted(self.estimator)
@@ -214,7 +270,7 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         self, X: Any, y: Array, weights: Array | None, params: dict[str, Any]
     ) -> tuple[Any, Any, Array]:
         """Return the estimator fitted on all rows, the rows held out, and their scores."""
-        fit_params, split_params = self._route(weights, params)
+        fit_params, fold_params, split_params = self._route(weights, params)
         splits = list(check_cv(self.cv, y, classifier=True).split(X, y, **split_params))
         if any((y[train] == y[train][:1]).all() for train, _ in splits):
             raise ValueError(
@@ -228,7 +284,7 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             y,
             cv=splits,
             scoring=_no_score,
-            params=fit_params,
+            params=fold_params,
             n_jobs=self.n_jobs,
             return_estimator=True,
             error_score="raise",
@@ -243,22 +299,26 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         rows = np.arange(len(y))
         return estimator, np.concatenate([rows[test] for _, test in splits]), np.concatenate(scores)
 
-    def _route(self, weights: Array | None, params: dict[str, Any]) -> tuple[Any, Any]:
-        """Return the keywords for the estimator's ``fit``, and for the splitter's ``split``."""
+    def _route(self, weights: Array | None, params: dict[str, Any]) -> tuple[Any, Any, Any]:
+        """Return the keywords for the estimator's ``fit``, `cross_validate` and ``split``."""
         weighted = {} if weights is None else {"sample_weight": weights}
         if get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, "fit", **weighted, **params)
-            return dict(routed["estimator"]["fit"]), routed["splitter"]["split"]
+            given = params | weighted
+            routed = process_routing(self, "fit", **given)
+            # cross_validate routes them again, so it needs them under the caller's names.
+            wanted = get_routing_for_object(self.estimator).consumes("fit", given)
+            fold_params = {name: given[name] for name in wanted}
+            return routed["estimator"]["fit"], fold_params, routed["splitter"]["split"]
         split_params = {"groups": params.pop("groups")} if "groups" in params else {}
         if has_fit_parameter(self.estimator, "sample_weight"):
-            return params | weighted, split_params
-        if weighted and not any(name.endswith("__sample_weight") for name in params):
+            params |= weighted
+        elif weighted and not any(name.endswith("__sample_weight") for name in params):
             warnings.warn(
                 f"{type(self.estimator).__name__}.fit takes no sample_weight, so the weights only "
                 "choose the threshold; for a Pipeline, pass <step>__sample_weight as well",
                 stacklevel=4,
             )
-        return params, split_params
+        return params, params, split_params
 
     def _response(self, estimator: Any) -> str:
         names = _RESPONSE_METHODS if self.response_method == "auto" else [self.response_method]

@@ -2,26 +2,36 @@
 
 import math
 import warnings
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fastmemo._arrays import Array, as_choice, as_flag, as_numeric, read_only, require_memory
+from fastmemo._arrays import (
+    Array,
+    RareInputError,
+    as_choice,
+    as_flag,
+    as_numeric,
+    drop_in,
+    read_only,
+    require_memory,
+)
 from fastmemo._arrays.labels import as_labels
-from fastmemo.metrics._peer import peer_takes_rare_input
+from fastmemo.metrics._levels import unit_scale
 from fastmemo.metrics._tables import Predictions, as_predictions, cross_tabulate
 
 _AXIS_SUMMED = {"true": 1, "pred": 0, "all": None}
 
 
-@peer_takes_rare_input
+@drop_in("sklearn.metrics")
 def confusion_matrix(
-    y_true: Any,
-    y_pred: Any,
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
     *,
-    labels: Any = None,
-    sample_weight: Any = None,
-    normalize: str | None = None,
+    labels: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    normalize: Literal["true", "pred", "all"] | None = None,
 ) -> Array:
     """Count the samples of each true class (rows) by their predicted class (columns).
 
@@ -51,15 +61,14 @@ def confusion_matrix(
     """
     if normalize is not None:
         as_choice(normalize, "normalize", _AXIS_SUMMED)
-    weights = None if sample_weight is None else as_numeric(sample_weight, "sample_weight")
-    predictions = as_predictions(y_true, y_pred, weights)
+    predictions = as_predictions(y_true, y_pred, sample_weight)
     table = _table_of_used(predictions) if labels is None else _table_of(predictions, labels)
     if normalize is not None:
         sums = table.sum(axis=_AXIS_SUMMED[normalize], keepdims=True)
         table = table / np.where(sums, sums, 1)
-    elif weights is not None and weights.dtype.kind != "f":
+    elif sample_weight is not None and as_numeric(sample_weight, "sample_weight").dtype.kind != "f":
         if table.max() >= 2**53:
-            raise ValueError("integer sample_weight must sum to less than 2**53; pass floats")
+            raise RareInputError("float64 has rounded the sums of the integer weights")
         table = table.astype(np.int64)
     if len(table) == 1:
         warnings.warn(
@@ -99,9 +108,13 @@ def _table_of(predictions: Predictions, labels: Any) -> Array:
     return table[:size, :size].copy()
 
 
-@peer_takes_rare_input
+@drop_in("sklearn.metrics")
 def balanced_accuracy_score(
-    y_true: Any, y_pred: Any, *, sample_weight: Any = None, adjusted: bool = False
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    adjusted: bool = False,
 ) -> float:
     """Return the mean over the true classes of the share that is predicted rightly.
 
@@ -114,6 +127,10 @@ def balanced_accuracy_score(
     sample_weight : array_like of shape (n,), optional
     adjusted : bool
         Rescale the result so that chance scores 0.
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -133,3 +150,41 @@ def balanced_accuracy_score(
         return score
     chance = 1 / len(recalls)
     return float(np.float64(score - chance) / (1 - chance))
+
+
+@drop_in("sklearn.metrics")
+def matthews_corrcoef(
+    y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None
+) -> float:
+    """Return the correlation between true and predicted classes, from -1 to 1.
+
+    A drop-in for `sklearn.metrics.matthews_corrcoef`.
+
+    Parameters
+    ----------
+    y_true, y_pred : array_like of shape (n,)
+        Labels of any number of classes.
+    sample_weight : array_like of shape (n,), optional
+
+    Returns
+    -------
+    float
+        0 if either has only one class.
+
+    Examples
+    --------
+    >>> matthews_corrcoef([0, 0, 0, 1, 1, 1], [0, 0, 1, 0, 1, 1])
+    0.333...
+    """
+    predictions = as_predictions(y_true, y_pred, sample_weight)
+    tallies = np.array(predictions.tallies(), np.float64)
+    hits, true, predicted = tallies * unit_scale(tallies.max())
+    # Each class is set against the rest, so that a single class gives a variance of exactly 0.
+    not_true, not_predicted = true.sum() - true, predicted.sum() - predicted
+    variances = (true @ not_true) * (predicted @ not_predicted)
+    if variances > 0:
+        covariance = hits @ not_predicted - (true - hits) @ predicted
+        return float(covariance / math.sqrt(variances))
+    if len(predictions.used()) == 1:
+        warnings.warn("A single label was found in y_true and y_pred", stacklevel=3)
+    return 0.0

@@ -1,25 +1,28 @@
 """How far to trust a PCC, and the threshold behind it."""
 
 import math
-import zlib
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fastmemo._arrays import Array, as_count, as_real, as_rng
-from fastmemo._arrays.scores import as_thresholds, reaches
-from fastmemo._threads import spans, thread_map
-from fastmemo.kernels.metrics.bootstrap import tune_resamples
-from fastmemo.metrics._gain import pcc_gain
-from fastmemo.metrics._levels import Levels, find_levels
-from fastmemo.metrics._optimum import best_level, threshold_between
+from fastmemo._arrays import Array, read_only
+from fastmemo._arrays.scores import as_threshold, reaches
+from fastmemo.metrics._classes import negatives_first
+from fastmemo.metrics._design import Design, design_of
+from fastmemo.metrics._groups import grouped_samples
 from fastmemo.metrics._pcc import as_alpha
-from fastmemo.metrics._proportions import exact_limits, mover, wilson
-from fastmemo.metrics._samples import Samples, binary_samples
-
-MAX_RESAMPLES = 10**7
-_DRAWS_PER_TASK = 2**19
+from fastmemo.metrics._proportions import (
+    Evidence,
+    as_confidence_level,
+    clopper_pearson,
+    effective_trials,
+    pcc_limits,
+    wilson,
+)
+from fastmemo.metrics._resampling import Seed, draw_seeds, tune
+from fastmemo.metrics._samples import Samples
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,22 +62,24 @@ class PCCInterval:
 
 
 def pcc_interval(
-    y_true: Any,
-    y_score: Any,
+    y_true: ArrayLike,
+    y_score: ArrayLike,
     *,
     threshold: float | None = None,
     alpha: float = 0.5,
     confidence_level: float = 0.95,
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     n_resamples: int = 2000,
-    rng: Any = 0,
-    pos_label: Any = None,
+    rng: Seed = 0,
+    pos_label: Hashable = None,
 ) -> PCCInterval:
     """Estimate the PCC that a threshold will have on new samples, with a confidence interval.
 
     Parameters
     ----------
     y_true, y_score, pos_label
-        As for `confusion_sweep`. Each class needs two samples.
+        As for `confusion_sweep`. Each class needs two samples, in different groups.
     threshold : float, optional
         A threshold that was chosen without these samples. By default it is tuned on them, and the
         estimate allows for that.
@@ -82,10 +87,20 @@ def pcc_interval(
         The weight of the positive class in ``PCC = alpha * TPR + (1 - alpha) * TNR``.
     confidence_level : float
         Between 0 and 1.
+    groups : array_like of shape (n,), optional
+        The patient or customer of each row. Rows of one group may be correlated, and of both
+        classes. The interval is then for the rows of new groups.
+    sample_weight : array_like of shape (n,), optional
+        How much each row matters, as in a survey. Only the ratios count: a weight of 10 does not
+        stand for ten independent samples.
     n_resamples : int
         The number of resamples, if the threshold is tuned.
     rng : seed or numpy.random.Generator
-        Draws the resamples. The order of the samples has no effect.
+        Draws the resamples. Without groups or weights, the order of the samples has no effect.
+
+    Returns
+    -------
+    PCCInterval
 
     Notes
     -----
@@ -98,95 +113,51 @@ def pcc_interval(
     is the Wilson-MOVER limit of the mean left-out rates. The upper limit is the Clopper-Pearson-
     MOVER limit of the in-sample rates, which no threshold's true PCC is likely to pass.
 
+    With groups, whole groups are resampled. With groups or weights, each rate's limits are those
+    of as many independent samples as its variance between groups shows it to be worth.
+
     Examples
     --------
     >>> pcc_interval([0] * 8 + [1] * 8, range(16), threshold=8)
     PCCInterval(estimate=1.0000, 95% interval [0.7388, 1.0000], threshold=8)
     """
-    alpha = as_alpha(alpha)
-    level = as_real(confidence_level, "confidence_level", low=0, high=1, strict=True)
-    n_resamples = as_count(n_resamples, "n_resamples", minimum=1, maximum=MAX_RESAMPLES)
-    rng = as_rng(rng)
-    samples = binary_samples(y_true, y_score, pos_label, None)
-    positives = int(np.count_nonzero(samples.positive))
-    negatives = len(samples.positive) - positives
-    if min(positives, negatives) < 2:
-        raise ValueError(
-            "an interval needs two samples of each class, "
-            f"but y_true has {positives:,} positive and {negatives:,} negative"
-        )
-    if threshold is None:
-        seeds = rng.integers(2**64, size=n_resamples, dtype=np.uint64)
-        return _tuned_interval(samples, alpha, level, seeds)
+    alpha, level = as_alpha(alpha), as_confidence_level(confidence_level)
+    seeds, tail = draw_seeds(n_resamples, rng), (1 - level) / 2
+    samples, codes = grouped_samples(y_true, y_score, pos_label, sample_weight, groups)
+    design = design_of(samples, codes)
+    if threshold is not None:
+        given = as_threshold(threshold, "threshold", samples.dtype)
+        pcc = pcc_limits(clopper_pearson, *_rates_at(samples, design, given, tail), alpha, tail)
+        return PCCInterval(*pcc, given.item(), given.item(), given.item(), level)
 
-    given = as_thresholds(threshold, "threshold", samples.dtype)
-    if len(given) > 1:
-        raise ValueError(f"threshold must be one number, not {len(given):,}")
-    accepted = reaches(samples.scores, given)
-    tp = int(np.count_nonzero(accepted & samples.positive))
-    tn = negatives - (int(np.count_nonzero(accepted)) - tp)
-    pcc = exact_limits(tp, positives, tn, negatives, alpha, (1 - level) / 2)
-    threshold = given.item()
-    return PCCInterval(*pcc, threshold, threshold, threshold, level)
+    best, left_out, spread = tune(samples, design, alpha, tail, seeds)
+    rates, evidence = _rates_at(samples, design, np.array([best.threshold]), tail)
+    estimate, low, high = pcc_limits(wilson, left_out, evidence, alpha, tail)
+    high = max(high, pcc_limits(clopper_pearson, rates, evidence, alpha, tail).high)
+    return PCCInterval(estimate, low, high, best.threshold, *spread, level)
 
 
-def _tuned_interval(samples: Samples, alpha: float, level: float, seeds: Array) -> PCCInterval:
-    levels = find_levels(samples)
-    # Draws pick samples by rank, so one seed would otherwise err the same way on every data set.
-    seeds = seeds ^ np.uint64(zlib.crc32(levels.tp.data))
-    neighbours, rates = _resample(levels, alpha, seeds)
-    best = best_level(levels, alpha, samples.dtype)
-    positives, negatives, tail = levels.tp.item(-1), levels.fp.item(-1), (1 - level) / 2
-    tpr, tnr = rates.mean(axis=0).tolist()
-    estimate, low, high = mover(wilson(tpr, positives, tail), wilson(tnr, negatives, tail), alpha)
-    in_sample = exact_limits(best.tp, positives, best.tn, negatives, alpha, tail)
-    spread = _threshold_spread(levels, neighbours, samples.dtype, tail)
-    return PCCInterval(estimate, low, max(high, in_sample.high), best.threshold, *spread, level)
+def right_answers(samples: Samples, threshold: Array) -> Array:
+    """Return 1 for each sample that a threshold gets right, and else 0, with negatives first."""
+    is_right = reaches(samples.scores, threshold) == samples.positive
+    return negatives_first(samples.positive, read_only(is_right.view(np.int8)))[0]
 
 
-def _finite_values(levels: Levels) -> Array:
-    """Return the scores as finite floats, for taking midpoints."""
-    if levels.scores.dtype.kind == "f":
-        return np.nan_to_num(levels.scores).astype(np.float64, copy=False)
-    # Measured from the lowest, large integers that lie close together stay distinct.
-    unsigned = levels.scores.astype(np.uint64)
-    return (unsigned - unsigned[-1]).astype(np.float64)
+def _rates_at(
+    samples: Samples, design: Design, threshold: Array, tail: float
+) -> tuple[tuple[float, float], Evidence]:
+    """Return a threshold's TNR and TPR, and what they rest on."""
+    if design.is_plain:
+        accepted, (negatives, positives) = reaches(samples.scores, threshold), design
+        tp = int(np.count_nonzero(accepted & samples.positive))
+        tn = negatives.size - (int(np.count_nonzero(accepted)) - tp)
+        return (tn / negatives.size, tp / positives.size), Evidence(negatives.size, positives.size)
 
-
-def _resample(levels: Levels, alpha: float, seeds: Array) -> tuple[Array, Array]:
-    """Return the levels around each resample's threshold, and its left-out TPR and TNR."""
-    _, fp, tp = levels
-    gain, values = pcc_gain(alpha, fp.item(-1), tp.item(-1)), _finite_values(levels)
-    # An optimum has a positive just above it, and a negative just below it or nothing.
-    is_corner = tp[1:] > tp[:-1]
-    is_corner[:-1] &= fp[2:] > fp[1:-1]
-    at = np.flatnonzero(is_corner) + 1
-    corners = np.column_stack([at, fp[at], tp[at]]).astype(np.uint32)
-    neighbours, rates = np.empty((len(seeds), 2), np.int64), np.empty((len(seeds), 2))
-    size = fp.item(-1) + tp.item(-1)
-
-    def tune(span: slice) -> None:
-        scratch = np.empty(size, np.uint8), np.empty(size + 2, np.int32)
-        tune_resamples(
-            values, fp, tp, corners, *gain, seeds[span], *scratch, neighbours[span], rates[span]
-        )
-
-    thread_map(tune, spans(len(seeds), -(-_DRAWS_PER_TASK // size)))
-    return neighbours, rates
-
-
-def _threshold_spread(
-    levels: Levels, neighbours: Array, dtype: np.dtype[Any], tail: float
-) -> tuple[float, float]:
-    """Return the resamples' thresholds that have the share ``tail`` of them beyond."""
-    upper, lower = neighbours.T
-    values = np.append(_finite_values(levels), -np.inf)
-    middles = values[upper] / 2 + values[lower] / 2
-    middles[upper == 0] = np.inf
-    # Order statistics, because there is no interpolating next to an infinite threshold.
-    rank = math.floor(tail * (len(middles) - 1))
-    ends = neighbours[middles.argsort(kind="stable")[[rank, -1 - rank]]]
-    low, high = (
-        threshold_between(levels.scores, above, below, dtype) for above, below in ends.tolist()
+    rates, variances, covariance = design.measure(right_answers(samples, threshold))
+    negatives_worth, positives_worth = (
+        effective_trials(rate, variance, stratum.units, stratum.rows, tail, design.freedom())
+        for rate, variance, stratum in zip(rates, variances, design, strict=True)
     )
-    return low, high
+    correlation = covariance / math.sqrt(math.prod(variances)) if math.prod(variances) else 0
+    # A negative one narrows the interval, and few groups often overstate it.
+    return rates, Evidence(negatives_worth, positives_worth, max(correlation, correlation / 2))

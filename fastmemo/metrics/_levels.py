@@ -1,26 +1,18 @@
 """The counts at every distinct score, which all sweeps and curves are made from."""
 
 import math
-from collections.abc import Callable, Sequence
-from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmemo._arrays import Array
-from fastmemo._threads import get_num_threads, spans, thread_map
+from fastmemo._threads import spans, thread_map
+from fastmemo._threads.sorting import sort_stably
 from fastmemo.kernels.metrics.curves import areas_beside_curve
-from fastmemo.kernels.metrics.merge import count_ordered_pairs, merge_levels, split_by_class
-from fastmemo.kernels.metrics.weighted import accumulate_levels
-from fastmemo.metrics._samples import Samples
-from fastmemo.metrics._sorting import sort_in_place
-from fastmemo.metrics._weighted import rank_weighted
-
-SPAN = 2**18
-"""The samples in one task of a light pass."""
-
-_SHORTEST_MERGE = 80_000
-_LONGEST_MERGE = 2**23  # A much longer one would keep Ctrl-C waiting.
+from fastmemo.kernels.metrics.weighted import accumulate_levels, gather_signed
+from fastmemo.metrics._classes import sort_by_class
+from fastmemo.metrics._merging import merge_classes
+from fastmemo.metrics._samples import SPAN, Samples, over_spans
 
 
 class Levels(NamedTuple):
@@ -76,13 +68,8 @@ def find_outcomes(samples: Samples, count_dtype: type = np.int64) -> tuple[Level
         above = levels[1 + row]
         return np.subtract(above[-1], above, out=below[row])
 
-    tn, fn = map_heavy(subtract, [0, 1], count)
+    tn, fn = thread_map(subtract, [0, 1], large=count > SPAN)
     return levels, tn, fn
-
-
-def map_heavy(function: Callable[[Any], Any], tasks: Sequence[Any], size: int) -> list[Any]:
-    """Do a few passes over ``size`` items each, on threads if they are long enough to gain."""
-    return thread_map(function, tasks) if size > SPAN else [function(task) for task in tasks]
 
 
 def _room_for_counts(samples: Samples, rows: int, count_dtype: type) -> Array:
@@ -95,77 +82,9 @@ def _fill_levels(samples: Samples, room: Array) -> Levels:
     levels = Levels(np.empty(room.shape[1], samples.scores.dtype), room[0], room[1])
     levels.scores[0] = levels.fp[0] = levels.tp[0] = 0
     scores, fp, tp = levels.scores[1:], levels.fp[1:], levels.tp[1:]
-    if samples.weights is None:
-        return levels.first(1 + _merge(*_sort_by_class(samples), scores, fp, tp))
-    rank_weighted(samples, scores, tp)
+    positive, _, weights, _ = samples
+    if weights is None:
+        return levels.first(1 + merge_classes(*sort_by_class(samples), scores, fp, tp))
+    order, _ = sort_stably(samples.scores, descending=True, order=tp.view(np.int64), ranked=scores)
+    over_spans(lambda part, out: gather_signed(part, positive, weights, out), order, tp)
     return levels.first(1 + accumulate_levels(scores, tp, fp))
-
-
-def area_under_curve(samples: Samples) -> float:
-    """Return the area under the ROC curve of samples of both classes."""
-    if samples.weights is not None:
-        return find_levels(samples).area()
-    negatives, positives = _sort_by_class(samples)
-    orders = [(negatives, positives), (positives, negatives)]
-    right, wrong = map_heavy(lambda order: count_ordered_pairs(*order), orders, len(samples.scores))
-    pairs = len(negatives) * len(positives)
-    return (pairs + right - wrong) / (2 * pairs)
-
-
-def _sort_by_class(samples: Samples) -> tuple[Array, Array]:
-    """Return the scores of the negatives and of the positives, each ascending."""
-    grouped = np.empty(len(samples.scores), samples.scores.dtype)
-    boundary = _group_by_class(samples.positive, samples.scores, grouped)
-    negatives, positives = grouped[:boundary], grouped[boundary:]
-    sort_in_place(negatives, positives)
-    return negatives, positives
-
-
-def _group_by_class(positive: Array, scores: Array, grouped: Array) -> int:
-    """Write the negatives' scores and then the positives', and return where those start."""
-    if len(scores) <= SPAN:
-        boundary = len(scores) - int(np.count_nonzero(positive))
-        split_by_class(positive, scores, grouped, 0, boundary)
-        return boundary
-
-    parts = spans(len(scores), SPAN)
-    counts = [int(np.count_nonzero(positive[span])) for span in parts]
-    *before, total = accumulate(counts, initial=0)
-    boundary = len(scores) - total
-
-    def split(task: tuple[slice, int]) -> None:
-        span, count = task
-        split_by_class(positive[span], scores[span], grouped, span.start - count, boundary + count)
-
-    thread_map(split, list(zip(parts, before, strict=True)))
-    return boundary
-
-
-def _merge(negatives: Array, positives: Array, *out: Array) -> int:
-    """Write the levels of two sorted classes to ``out``, and return their number."""
-    size = len(negatives) + len(positives)
-    parts = max(min(get_num_threads(), size // _SHORTEST_MERGE), size // _LONGEST_MERGE)
-    if parts < 2:
-        return merge_levels(negatives, positives, 0, 0, *out)
-
-    # Cutting both classes at the same scores keeps ties together, and the counts are exact.
-    larger = max(negatives, positives, key=len)
-    pivots = larger[len(larger) * np.arange(parts - 1, 0, -1) // parts]
-    inner = zip(negatives.searchsorted(pivots), positives.searchsorted(pivots), strict=True)
-    cuts = [(len(negatives), len(positives)), *inner, (0, 0)]
-
-    def merge(task: tuple[Any, Any]) -> slice:
-        (i_end, j_end), (i, j) = task
-        fp, tp = len(negatives) - i_end, len(positives) - j_end
-        room = (array[fp + tp :] for array in out)
-        count = merge_levels(negatives[i:i_end], positives[j:j_end], fp, tp, *room)
-        return slice(fp + tp, fp + tp + count)
-
-    written = thread_map(merge, list(pairwise(cuts)))
-    count = 0
-    for span in written:
-        if count < span.start:  # Ties have left a gap.
-            for array in out:
-                array[count : count + span.stop - span.start] = array[span]
-        count += span.stop - span.start
-    return int(count)

@@ -1,22 +1,20 @@
-"""The threshold with the highest PCC."""
+"""The threshold with the highest PCC, or the lowest cost."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fastmemo._arrays import Array, read_only
-from fastmemo._threads import spans, thread_map
-from fastmemo.kernels.metrics.bins import BIN_COUNT, assign_bins, find_in_bins
-from fastmemo.metrics._gain import pcc_gain
-from fastmemo.metrics._levels import SPAN, Levels, find_levels
-from fastmemo.metrics._pcc import as_alpha, mix_rates
-from fastmemo.metrics._samples import Samples, binary_samples
-from fastmemo.metrics._tables import cross_tabulate
+from fastmemo._arrays import Array
+from fastmemo.metrics._gain import Goal, as_goal
+from fastmemo.metrics._levels import Levels
+from fastmemo.metrics._pcc import mix_rates
+from fastmemo.metrics._samples import binary_samples
+from fastmemo.metrics._stretch import Stretch, find_stretch, warn_if_reversed
 
-_BINNED_FROM = 30_000
-_PILOT_SIZE = 500
 _WEIGHT_SLACK = 1e-6  # more than the relative rounding of any sum of weights
 
 
@@ -34,6 +32,11 @@ class BestThreshold:
     tp, fp, tn, fn : int or float
         Counts, or sums of weights.
     alpha : float
+        The weight of TPR in ``pcc``. With costs, it is the one that they imply.
+    ppv : float
+        The precision, or NaN if nothing is predicted positive.
+    cost : float or None
+        The mean cost of a sample, if costs were given.
     """
 
     threshold: float
@@ -45,28 +48,40 @@ class BestThreshold:
     tn: float
     fn: float
     alpha: float
+    cost: float | None = None
+
+    @property
+    def ppv(self) -> float:
+        return precision_of(self.tp, self.fp)
 
     def __repr__(self) -> str:
+        merit = f"pcc={self.pcc:.4f}" if self.cost is None else f"cost={self.cost:.4g}"
         return (
-            f"BestThreshold(threshold={self.threshold!r}, in-sample pcc={self.pcc:.4f}, "
-            f"tpr={self.tpr:.4f}, tnr={self.tnr:.4f})"
+            f"BestThreshold(threshold={self.threshold!r}, in-sample {merit}, "
+            f"tpr={self.tpr:.4f}, tnr={self.tnr:.4f}, ppv={self.ppv:.4f})"
         )
 
 
+def precision_of(tp: float, fp: float) -> float:
+    """Return the share of positive predictions that are right, or NaN if there are none."""
+    return tp / (tp + fp) if tp or fp else math.nan
+
+
 def best_threshold(
-    y_true: Any,
-    y_score: Any,
+    y_true: ArrayLike,
+    y_score: ArrayLike,
     *,
     alpha: float = 0.5,
-    pos_label: Any = None,
-    sample_weight: Any = None,
+    costs: tuple[float, float] | None = None,
+    pos_label: Hashable = None,
+    sample_weight: ArrayLike | None = None,
 ) -> BestThreshold:
-    """Find the threshold at which ``y_score >= threshold`` has the highest PCC, exactly.
+    """Find the threshold at which ``y_score >= threshold`` has the highest PCC or lowest cost.
 
-    Of equally good thresholds the highest wins, which predicts the fewest positives. It lies midway
-    between its two neighbouring scores, or on the upper one if their dtype has nothing between.
-    It is infinity if predicting no positives is best (NaN if a score is infinity too), and minus
-    infinity if predicting no negatives is.
+    The optimum is exact. Of equally good thresholds the highest wins, which predicts the fewest
+    positives. It lies midway between its two neighbouring scores, or on the upper one if their
+    dtype has nothing between. It is infinity if predicting no positives is best (NaN if a score is
+    infinity too), and minus infinity if predicting no negatives is.
 
     Parameters
     ----------
@@ -74,6 +89,18 @@ def best_threshold(
         As for `confusion_sweep`.
     alpha : float
         The weight of the positive class in ``PCC = alpha * TPR + (1 - alpha) * TNR``.
+    costs : (float, float), optional
+        What one false positive costs, and what one false negative costs, in place of ``alpha``.
+        The classes must be as common in the samples, or by their weights, as they will be in use.
+
+    Returns
+    -------
+    BestThreshold
+
+    Warns
+    -----
+    UserWarning
+        If positives clearly score lower than negatives.
 
     Notes
     -----
@@ -83,39 +110,47 @@ def best_threshold(
     Examples
     --------
     >>> best_threshold([0, 0, 1, 1, 1], [0.001, 0.002, 0.003, 0.004, 0.9])
-    BestThreshold(threshold=0.0025, in-sample pcc=1.0000, tpr=1.0000, tnr=1.0000)
+    BestThreshold(threshold=0.0025, in-sample pcc=1.0000, tpr=1.0000, tnr=1.0000, ppv=1.0000)
+    >>> best_threshold([0, 1, 0, 0, 1], [10, 20, 30, 40, 50], costs=(1, 4))
+    BestThreshold(threshold=15, in-sample cost=0.4, tpr=1.0000, tnr=0.3333, ppv=0.5000)
     """
-    alpha = as_alpha(alpha)
+    goal = as_goal(alpha, costs)
     samples = binary_samples(y_true, y_score, pos_label, sample_weight)
-    if len(samples.scores) < _BINNED_FROM:
-        return best_level(find_levels(samples), alpha, samples.dtype)
-    contenders, above, below = _narrow_down(samples, alpha)
-    return best_level(find_levels(contenders), alpha, samples.dtype, above, below)
+    stretch, outline = find_stretch(samples, lambda outline: _contending_bins(outline, goal))
+    warn_if_reversed(outline)
+    return best_level(stretch, goal, samples.dtype)
 
 
-def best_level(
-    levels: Levels,
-    alpha: float,
-    dtype: np.dtype[Any] | None,
-    above: Any = (0, 0),
-    below: Any = (0, 0),
-) -> BestThreshold:
-    """Return the optimum of a sweep that omits (negatives, positives) ``above`` and ``below``.
+def _contending_bins(outline: Levels, goal: Goal) -> tuple[int, int]:
+    """Return a range of bins that holds every optimum and its two neighbours."""
+    _, fp, tp = outline
+    gain = goal.gain(fp.item(-1), tp.item(-1))
+    attained = gain.at(fp, tp).max()
+    if fp.dtype.kind == "f":
+        attained -= _WEIGHT_SLACK * (gain.per_fp * fp[-1] + gain.per_tp * tp[-1])
+    # At best, all the positives in a bin score above all its negatives.
+    first, last = np.flatnonzero(gain.at(fp[:-1], tp[1:]) >= attained)[[0, -1]]
+    return first, last
 
-    The threshold is placed between two scores of ``dtype``. With None, it is the level's own.
-    """
-    negatives, positives = levels.fp.item(-1), levels.tp.item(-1)
-    gain = pcc_gain(alpha, above[0] + negatives + below[0], above[1] + positives + below[1])
-    level = int(gain.at(levels.fp, levels.tp).argmax())
-    fp, tp = levels.fp.item(level), levels.tp.item(level)
-    tn, fn = negatives - fp + below[0], positives - tp + below[1]
-    fp, tp = fp + above[0], tp + above[1]
+
+def best_level(stretch: Stretch, goal: Goal, dtype: np.dtype[Any] | None) -> BestThreshold:
+    """Return the optimum, placed between two scores of ``dtype``, or on its level with None."""
+    scores, fps, tps = stretch.levels
+    negatives, positives = stretch.sizes()
+    level = int(goal.gain(negatives, positives).at(fps, tps).argmax())
+    tp, fp, tn, fn = stretch.outcomes(level)
     tpr, tnr = tp / (tp + fn), tn / (tn + fp)
+    alpha, cost = goal.alpha, None
+    if goal.costs is not None:
+        of_fp, of_fn = goal.costs
+        alpha = of_fn * positives / (of_fn * positives + of_fp * negatives)
+        cost = (of_fp * fp + of_fn * fn) / (negatives + positives)
     if dtype is None:
-        threshold = levels.scores.item(level)
+        threshold = scores.item(level)
     else:
-        threshold = threshold_between(levels.scores, level, level + 1, dtype)
-    return BestThreshold(threshold, mix_rates(tpr, tnr, alpha), tpr, tnr, tp, fp, tn, fn, alpha)
+        threshold = threshold_between(scores, level, level + 1, dtype)
+    pcc = mix_rates(tpr, tnr, alpha)
+    return BestThreshold(threshold, pcc, tpr, tnr, tp, fp, tn, fn, alpha, cost)
 
 
 def above_all(highest: float) -> float:
@@ -130,49 +165,11 @@ def threshold_between(scores: Array, upper: int, lower: int, dtype: np.dtype[Any
     if lower == len(scores):
         return -math.inf
     high, low = scores.item(upper), scores.item(lower)
-    if dtype.kind != "f":
-        return (high + low + 1) // 2
+    return (high + low + 1) // 2 if dtype.kind != "f" else float(midway(high, low, dtype))
+
+
+def midway(high: Any, low: Any, dtype: np.dtype[Any]) -> Array:
+    """Return the floats of ``dtype`` halfway between, or ``high`` where there is none."""
     largest = float(np.finfo(dtype).max)
-    middle = float(dtype.type(min(high, largest) / 2 + max(low, -largest) / 2))
-    return middle if low < middle <= high else high
-
-
-def _narrow_down(samples: Samples, alpha: float) -> tuple[Samples, Any, Any]:
-    """Return the samples in a range of scores that holds every optimum and its two neighbours.
-
-    Also return the (negatives, positives) above that range, and below it.
-    """
-    bins = _bin_scores(samples.scores)
-    classes = samples.positive.view(np.uint8)
-    histogram = cross_tabulate(bins, classes, samples.weights, (BIN_COUNT, 2))
-    fp, tp = edges = np.zeros((2, BIN_COUNT + 1), histogram.dtype)
-    np.cumsum(histogram.T, axis=1, out=edges[:, 1:])
-
-    gain = pcc_gain(alpha, fp.item(-1), tp.item(-1))
-    attained = gain.at(fp, tp).max()
-    if samples.weights is not None:
-        attained -= _WEIGHT_SLACK * (gain.per_fp * fp[-1] + gain.per_tp * tp[-1])
-    # At best, all the positives in a bin score above all its negatives.
-    first, last = np.flatnonzero(gain.at(fp[:-1], tp[1:]) >= attained)[[0, -1]]
-
-    def find(span: slice) -> Array:
-        indices = np.empty(span.stop - span.start, np.intp)
-        return indices[: find_in_bins(bins[span], first, last, indices)] + span.start
-
-    contenders = samples.take(np.concatenate(thread_map(find, spans(len(bins), 4 * SPAN))))
-    return contenders, edges[:, first].tolist(), histogram[last + 1 :].sum(axis=0).tolist()
-
-
-def _bin_scores(scores: Array) -> Array:
-    """Bin the scores around the median of a few. A poor choice costs only time."""
-    pilot = scores[:: len(scores) // _PILOT_SIZE + 1].astype(np.float64)
-    finite = np.sort(pilot[np.isfinite(pilot)]).tolist() or [0.0]
-    centre = finite[len(finite) // 2]
-    # The reach ignores outliers, such as a huge number that stands for "no score".
-    trim = len(finite) // 100
-    reach = 4 * max(finite[-1 - trim] - centre, centre - finite[trim]) or 1.0
-    bins = np.empty(len(scores), np.uint16)
-    thread_map(
-        lambda span: assign_bins(scores[span], centre, reach, bins[span]), spans(len(scores), SPAN)
-    )
-    return read_only(bins)
+    middle = (np.minimum(high, largest) / 2 + np.maximum(low, -largest) / 2).astype(dtype)
+    return np.where((low < middle) & (middle <= high), middle, high)

@@ -1,8 +1,11 @@
 """The probability of correct classification."""
 
+from collections.abc import Hashable
 from typing import Any
 
-from fastmemo._arrays import as_real
+from numpy.typing import ArrayLike
+
+from fastmemo._arrays import as_real, require_aligned
 from fastmemo._arrays.labels import NARROW_RANGE, describe_classes
 from fastmemo.metrics._samples import choose_positive, require_both_weighed
 from fastmemo.metrics._tables import as_predictions
@@ -19,12 +22,12 @@ def mix_rates(tpr: Any, tnr: Any, alpha: float) -> Any:
 
 
 def pcc_score(
-    y_true: Any,
-    y_pred: Any,
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
     *,
     alpha: float = 0.5,
-    pos_label: Any = None,
-    sample_weight: Any = None,
+    pos_label: Hashable = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """Return the probability of correct classification, ``alpha * TPR + (1 - alpha) * TNR``.
 
@@ -36,11 +39,15 @@ def pcc_score(
     y_true, y_pred : array_like of shape (n,)
         True labels of exactly two classes, and predictions from among those two.
     alpha : float
-        The weight of the positive class, from 0 to 1. It is no significance level.
+        The weight of the positive class, from 0 to 1: neither a significance level nor a cost.
     pos_label : label, optional
         The positive class. {0, 1}, {-1, 1} and booleans need none.
     sample_weight : array_like of shape (n,), optional
         Non-negative weights.
+
+    Returns
+    -------
+    float
 
     Raises
     ------
@@ -55,6 +62,7 @@ def pcc_score(
     0.9
     """
     alpha = as_alpha(alpha)
+    require_aligned(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
     predictions = as_predictions(y_true, y_pred, sample_weight)
     classes = predictions.classes
     if len(classes) > 2 * NARROW_RANGE:  # Their table could be huge.

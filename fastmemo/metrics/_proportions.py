@@ -1,10 +1,14 @@
-"""Confidence limits for a rate, and for the PCC of two independent rates."""
+"""Confidence limits for a rate, and for the PCC of two rates."""
 
 import math
+from collections.abc import Callable
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from fastmemo._arrays import as_real
 from fastmemo.metrics._pcc import mix_rates
+
+_DOUBT = 2  # So many groups with errors earn an observed variance half of our trust.
 
 
 class Limits(NamedTuple):
@@ -15,36 +19,82 @@ class Limits(NamedTuple):
     high: float
 
 
-def _clopper_pearson(hits: float, trials: int, tail: float) -> Limits:
+class Evidence(NamedTuple):
+    """The independent trials that TNR and TPR are worth, and the correlation of their errors."""
+
+    negatives: float
+    positives: float
+    correlation: float = 0
+
+
+def as_confidence_level(value: Any) -> float:
+    """Check a ``confidence_level`` argument."""
+    return as_real(value, "confidence_level", low=0, high=1, strict=True)
+
+
+def critical_value(tail: float, freedom: float = math.inf) -> float:
+    """Return the value that Student's t exceeds with probability ``tail``."""
+    if freedom == math.inf:
+        return -NormalDist().inv_cdf(tail)
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(freedom, tail))
+
+
+def effective_trials(
+    rate: float, variance: float, fewest: float, most: float, tail: float, freedom: float
+) -> float:
+    """Return the number of independent trials that a rate of the given variance is worth.
+
+    A variance that rests on the errors of a few groups is often far too low, and is 0 if there are
+    no errors. So the count starts at ``fewest``, and nears the observed one as errors are seen.
+    """
+    rare = min(rate, 1 - rate)
+    if rare <= 0:
+        return fewest
+    observed = min(rate * (1 - rate) / variance, most) if variance else most
+    observed *= (critical_value(tail) / critical_value(tail, freedom)) ** 2
+    if observed <= fewest:
+        return observed
+    witnesses = rare**2 / (variance + rare**2 / fewest)
+    return fewest * (observed / fewest) ** (1 / (1 + (_DOUBT / witnesses) ** 2))
+
+
+def clopper_pearson(rate: float, trials: float, tail: float) -> Limits:
     """Return the exact binomial limits, each of which errs with probability ``tail`` at most."""
     from scipy.special import betaincinv
 
-    misses = trials - hits
-    low = float(betaincinv(hits, misses + 1, tail)) if hits else 0.0
-    high = 1 - float(betaincinv(misses, hits + 1, tail)) if misses else 1.0
-    return Limits(hits / trials, low, high)
+    hits, misses = rate * trials, (1 - rate) * trials
+    low = float(betaincinv(hits, misses + 1, tail)) if hits > 0 else 0.0
+    high = 1 - float(betaincinv(misses, hits + 1, tail)) if misses > 0 else 1.0
+    return Limits(rate, low, high)
 
 
-def wilson(rate: float, trials: int, tail: float) -> Limits:
+def wilson(rate: float, trials: float, tail: float) -> Limits:
     """Return Wilson's score limits."""
-    pull = NormalDist().inv_cdf(tail) ** 2 / trials
+    pull = critical_value(tail) ** 2 / trials
     centre = rate + pull / 2
     margin = math.sqrt(pull * (rate * (1 - rate) + pull / 4))
-    return Limits(rate, (centre - margin) / (1 + pull), (centre + margin) / (1 + pull))
+    low, high = (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
+    return Limits(rate, min(max(low, 0.0), rate), max(min(high, 1.0), rate))
 
 
-def exact_limits(
-    tp: float, positives: int, tn: float, negatives: int, alpha: float, tail: float
+def pcc_limits(
+    method: Callable[[float, float, float], Limits],
+    rates: tuple[float, float],
+    evidence: Evidence,
+    alpha: float,
+    tail: float,
 ) -> Limits:
-    """Return the PCC of some counts, with both rates' Clopper-Pearson limits combined by MOVER."""
-    return mover(
-        _clopper_pearson(tp, positives, tail), _clopper_pearson(tn, negatives, tail), alpha
-    )
+    """Combine the limits of (TNR, TPR) by the method of variance estimates recovery (MOVER)."""
+    tnr = method(rates[0], evidence.negatives, tail)
+    tpr = method(rates[1], evidence.positives, tail)
 
+    def margin(of_tpr: float, of_tnr: float) -> float:
+        a, b = alpha * of_tpr, (1 - alpha) * of_tnr
+        return math.sqrt(max(a * a + b * b + 2 * evidence.correlation * a * b, 0))
 
-def mover(tpr: Limits, tnr: Limits, alpha: float) -> Limits:
-    """Combine limits by the method of variance estimates recovery: margins add in quadrature."""
     pcc = mix_rates(tpr.estimate, tnr.estimate, alpha)
-    down = math.hypot(alpha * (tpr.estimate - tpr.low), (1 - alpha) * (tnr.estimate - tnr.low))
-    up = math.hypot(alpha * (tpr.high - tpr.estimate), (1 - alpha) * (tnr.high - tnr.estimate))
+    down = margin(tpr.estimate - tpr.low, tnr.estimate - tnr.low)
+    up = margin(tpr.high - tpr.estimate, tnr.high - tnr.estimate)
     return Limits(pcc, max(pcc - down, 0.0), min(pcc + up, 1.0))

@@ -1,16 +1,28 @@
 """The confusion matrix at every threshold."""
 
+from __future__ import annotations
+
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array
-from fastmemo._arrays.scores import as_thresholds, count_reaching
-from fastmemo.metrics._levels import Levels, find_levels, find_outcomes
+from fastmemo._arrays.scores import as_thresholds
+from fastmemo.metrics._areas import area_under_roc
+from fastmemo.metrics._gain import Goal, as_costs, as_goal
+from fastmemo.metrics._given import count_at
+from fastmemo.metrics._levels import Levels, find_outcomes
 from fastmemo.metrics._optimum import BestThreshold, above_all, best_level
 from fastmemo.metrics._pcc import as_alpha, mix_rates
-from fastmemo.metrics._samples import binary_samples
+from fastmemo.metrics._samples import Samples, binary_samples
+from fastmemo.metrics._stretch import Stretch, warn_if_reversed
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,6 +35,8 @@ class ConfusionSweep:
     tp, fp, tn, fn : ndarray
         True and false positives and negatives: int64 counts, or float64 sums of weights.
     score_dtype : numpy.dtype
+    complete : bool
+        Whether the thresholds are all the distinct scores, rather than given ones.
     """
 
     thresholds: Array
@@ -31,71 +45,101 @@ class ConfusionSweep:
     tn: Array
     fn: Array
     score_dtype: np.dtype[Any]
-    _area_of_all: float | None  # kept if the thresholds were given, as their counts cannot tell it
+    complete: bool = True
+    _samples: Samples | None = None  # for the area, which counts at given thresholds cannot tell
 
-    @property
-    def complete(self) -> bool:
-        """Whether the thresholds are all the distinct scores, rather than given ones."""
-        return self._area_of_all is None
-
-    @property
+    @cached_property
     def roc_auc(self) -> float:
         """The area under the whole ROC curve, whichever thresholds were asked for."""
-        if self._area_of_all is None:
+        if self.complete:
             return Levels(self.thresholds, self.fp, self.tp).area()
-        return self._area_of_all
+        if self._samples is None:
+            raise AttributeError("an accumulator with thresholds= keeps too little for roc_auc")
+        return area_under_roc(self._samples)
 
     @property
     def tpr(self) -> Array:
         """The share of positives that are predicted positive: sensitivity, or recall."""
-        return _share(self.tp, self.fn)
+        return share_of(self.tp, self.fn)
 
     @property
     def tnr(self) -> Array:
         """The share of negatives that are predicted negative: specificity."""
-        return _share(self.tn, self.fp)
+        return share_of(self.tn, self.fp)
 
     @property
     def ppv(self) -> Array:
         """The share of positive predictions that are right, or NaN where there are none."""
-        return _share(self.tp, self.fp)
+        return share_of(self.tp, self.fp)
 
     @property
     def npv(self) -> Array:
         """The share of negative predictions that are right, or NaN where there are none."""
-        return _share(self.tn, self.fn)
+        return share_of(self.tn, self.fn)
 
     def pcc(self, alpha: float = 0.5) -> Array:
         """Return ``alpha * tpr + (1 - alpha) * tnr``."""
         return mix_rates(self.tpr, self.tnr, as_alpha(alpha))
 
-    def best(self, alpha: float = 0.5) -> BestThreshold:
+    def cost(self, costs: tuple[float, float]) -> Array:
+        """Return the mean cost of a sample, given (a false positive's, a false negative's)."""
+        of_fp, of_fn = as_costs(costs)
+        return (of_fp * self.fp + of_fn * self.fn) / (self.tp + self.fp + self.tn + self.fn)
+
+    def best(
+        self, alpha: float = 0.5, *, costs: tuple[float, float] | None = None
+    ) -> BestThreshold:
         """Return the optimum: that of `best_threshold`, or the best of the thresholds given."""
-        alpha = as_alpha(alpha)
+        goal = as_goal(alpha, costs)
         if self.complete:
-            return best_level(Levels(self.thresholds, self.fp, self.tp), alpha, self.score_dtype)
+            warn_if_reversed(Levels(self.thresholds, self.fp, self.tp))
+        return self._best(goal)
+
+    def to_frame(self) -> pandas.DataFrame:
+        """Return the counts and rates as a pandas table, with a row for each threshold."""
+        import pandas
+
+        names = ("tp", "fp", "tn", "fn", "tpr", "tnr", "ppv", "npv")
+        index = pandas.Index(self.thresholds, name="threshold")
+        return pandas.DataFrame({name: getattr(self, name) for name in names}, index)
+
+    def _best(self, goal: Goal) -> BestThreshold:
+        if self.complete:
+            levels = Levels(self.thresholds, self.fp, self.tp)
+            return best_level(Stretch(levels), goal, self.score_dtype)
         order = self.thresholds.argsort()[::-1]
         levels = Levels(self.thresholds[order], self.fp[order], self.tp[order])
         below = self.tn.item(order[-1]), self.fn.item(order[-1])
-        return best_level(levels, alpha, None, below=below)
+        return best_level(Stretch(levels, below), goal, None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the area in place of the samples."""
+        area = {} if self._samples is None else {"roc_auc": self.roc_auc, "_samples": None}
+        return self.__dict__ | area
 
     def __repr__(self) -> str:
-        return f"ConfusionSweep({len(self.thresholds):,} thresholds, roc_auc={self.roc_auc:.4f})"
+        best = self._best(Goal(0.5))
+        area = f"roc_auc={self.roc_auc:.4f}, " if hasattr(self, "roc_auc") else ""
+        return (
+            f"ConfusionSweep({area}best in-sample pcc={best.pcc:.4f} at {best.threshold!r}, "
+            f"{len(self.thresholds):,} thresholds)"
+        )
 
 
-def _share(part: Array, rest: Array) -> Array:
+def share_of(part: Array, rest: Array) -> Array:
+    """Return ``part / (part + rest)``, which is NaN where both are 0."""
     whole = np.add(part, rest, dtype=np.float64)
     with np.errstate(invalid="ignore"):
         return np.divide(part, whole, out=whole)
 
 
 def confusion_sweep(
-    y_true: Any,
-    y_score: Any,
+    y_true: ArrayLike,
+    y_score: ArrayLike,
     *,
-    thresholds: Any = None,
-    pos_label: Any = None,
-    sample_weight: Any = None,
+    thresholds: ArrayLike | None = None,
+    pos_label: Hashable = None,
+    sample_weight: ArrayLike | None = None,
 ) -> ConfusionSweep:
     """Count the outcomes of ``y_score >= threshold`` exactly, at every distinct score.
 
@@ -114,6 +158,10 @@ def confusion_sweep(
     sample_weight : array_like of shape (n,), optional
         Non-negative weights. A sample of weight 0 is as good as absent.
 
+    Returns
+    -------
+    ConfusionSweep
+
     Examples
     --------
     >>> sweep = confusion_sweep([0, 0, 1, 1], [0.2, 0.6, 0.6, 0.9])
@@ -126,14 +174,17 @@ def confusion_sweep(
     """
     samples = binary_samples(y_true, y_score, pos_label, sample_weight)
     if thresholds is None:
-        (scores, fp, tp), tn, fn = find_outcomes(samples)
-        return ConfusionSweep(_with_top(scores), tp, fp, tn, fn, samples.dtype, None)
+        return complete_sweep(samples)
     thresholds = as_thresholds(thresholds, "thresholds", samples.dtype)
-    levels = find_levels(samples)
-    reached = count_reaching(levels.scores[:0:-1], thresholds)
-    fp, tp = levels.fp[reached], levels.tp[reached]
-    tn, fn = levels.fp[-1] - fp, levels.tp[-1] - tp
-    return ConfusionSweep(thresholds, tp, fp, tn, fn, samples.dtype, levels.area())
+    samples = samples.copy()
+    tp, fp, tn, fn = count_at(samples, thresholds)
+    return ConfusionSweep(thresholds, tp, fp, tn, fn, samples.dtype, False, samples)
+
+
+def complete_sweep(samples: Samples) -> ConfusionSweep:
+    """Return the sweep of all distinct scores."""
+    (scores, fp, tp), tn, fn = find_outcomes(samples)
+    return ConfusionSweep(_with_top(scores), tp, fp, tn, fn, samples.dtype)
 
 
 def _with_top(scores: Array) -> Array:

@@ -1,6 +1,5 @@
 """Tables of true against predicted labels."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +8,7 @@ from fastmemo._arrays import Array, read_only, require_memory, require_same_leng
 from fastmemo._arrays.labels import as_labels, number_jointly
 from fastmemo._threads import spans, thread_map
 from fastmemo.kernels.metrics.tables import count_binary, tabulate, weigh_binary
-from fastmemo.metrics._samples import check_weights
-
-_SPAN = 2**19
+from fastmemo.metrics._samples import SPAN, check_weights, over_spans
 
 
 class Predictions(NamedTuple):
@@ -32,8 +29,26 @@ class Predictions(NamedTuple):
             return cross_tabulate(self.true, self.predicted, weights, (size, size))
         if weights is None:
             return self.binary_counts
-        sums = _over_spans(weigh_binary, self.true, self.predicted, weights)
+        sums = over_spans(weigh_binary, self.true, self.predicted, weights)
         return np.add.reduce(sums).reshape(2, 2)
+
+    def tallies(self, *, weighted: bool = True) -> tuple[Array, Array, Array]:
+        """Return, for each class, the weight that is predicted rightly, true, and predicted."""
+        size = len(self.classes)
+        if self.binary_counts is not None or size**2 <= len(self.true):
+            table = self.table(weighted=weighted)
+            return table.diagonal(), table.sum(axis=1), table.sum(axis=0)
+        hit = read_only((self.true == self.predicted).view(np.uint8))
+        by_true, by_predicted = (
+            cross_tabulate(codes, hit, self.weights if weighted else None, (size, 2))
+            for codes in (self.true, self.predicted)
+        )
+        return by_true[:, 1], by_true.sum(axis=1), by_predicted.sum(axis=1)
+
+    def used(self) -> list[int]:
+        """Return the indices of the classes that occur, even if their samples weigh nothing."""
+        _, true, predicted = self.tallies(weighted=False)
+        return (true + predicted).nonzero()[0].tolist()
 
     def misses_and_hits(self) -> list[Any]:
         """Return, for each class, the weight that is predicted wrongly and rightly."""
@@ -58,15 +73,8 @@ def as_predictions(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions:
     return Predictions(rows, columns, weights, classes, counts)
 
 
-def _over_spans(function: Callable[..., Any], *arrays: Array) -> list[Any]:
-    if len(arrays[0]) <= _SPAN:
-        return [function(*arrays)]
-    parts = spans(len(arrays[0]), _SPAN)
-    return thread_map(lambda span: function(*(array[span] for array in arrays)), parts)
-
-
 def _binary_counts(rows: Array, columns: Array) -> Array | None:
-    counts = _over_spans(count_binary, rows, columns)
+    counts = over_spans(count_binary, rows, columns)
     if min(counts)[0] < 0:
         return None
     return np.array(counts[0] if len(counts) == 1 else np.add.reduce(counts)).reshape(2, 2)
@@ -85,5 +93,5 @@ def cross_tabulate(
         return table
 
     # Each span has a table of its own, which must stay small beside it.
-    first, *others = thread_map(count, spans(len(rows), max(_SPAN, 16 * cells)))
+    first, *others = thread_map(count, spans(len(rows), max(2 * SPAN, 16 * cells)))
     return sum(others, first)

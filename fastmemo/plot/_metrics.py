@@ -12,14 +12,23 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from fastmemo._arrays import Array
-    from fastmemo.metrics import ConfusionSweep
+    from fastmemo.metrics import BestThreshold, ConfusionSweep
 
 
 _LARGEST_DRAWN = 1e300  # matplotlib's axis limits overflow near the largest float
+_CRAMPED = 0.1  # An optimum this near an end of a linear axis is hard to read.
 
 
-def threshold_sweep(sweep: ConfusionSweep, *, alpha: float = 0.5, ax: Axes | None = None) -> Axes:
-    """Draw PCC, TPR and TNR against the threshold, and mark the highest PCC.
+def threshold_sweep(
+    sweep: ConfusionSweep,
+    *,
+    alpha: float = 0.5,
+    costs: tuple[float, float] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the PCC or the cost, TPR, TNR and precision against the threshold, and mark the best.
+
+    If the optimum lies very near 0, or near 1 for probabilities, the axis spreads that end out.
 
     Parameters
     ----------
@@ -27,7 +36,14 @@ def threshold_sweep(sweep: ConfusionSweep, *, alpha: float = 0.5, ax: Axes | Non
         From `fastmemo.metrics.confusion_sweep`. Infinite thresholds are not drawn.
     alpha : float
         The weight of the positive class in the PCC.
+    costs : (float, float), optional
+        Those of a false positive and of a false negative. The mean cost then replaces the PCC, on
+        a scale at the right that reaches a little past the cost of using no model.
     ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
 
     Examples
     --------
@@ -39,26 +55,69 @@ def threshold_sweep(sweep: ConfusionSweep, *, alpha: float = 0.5, ax: Axes | Non
 
     if not isinstance(sweep, ConfusionSweep):
         raise TypeError(f"sweep must be the result of confusion_sweep, not {type(sweep).__name__}")
-    pcc, best = sweep.pcc(alpha), sweep.best(alpha)
+    best = sweep.best(alpha, costs=costs)
     thresholds = sweep.thresholds.astype(np.float64)
     drawn = np.flatnonzero(np.abs(thresholds) < _LARGEST_DRAWN)
     drawn = drawn[thresholds[drawn].argsort(kind="stable")]
 
     ax = axes_or_new(ax)
+    if costs is None or best.cost is None:
+        name, merit, height = "PCC", sweep.pcc(alpha), best.pcc
+        label = f"Best in-sample PCC {best.pcc:.3f}"
+    else:
+        top = _add_cost_scale(ax, best, costs)
+        name, merit, height = "Cost (right scale)", sweep.cost(costs) / top, best.cost / top
+        label = f"Best in-sample cost {best.cost:.3g}"
     # Between two scores, a threshold does what the upper one does.
     style = "steps-pre" if sweep.complete else "default"
-    for name, rate, width in (("PCC", pcc, 2.2), ("TPR", sweep.tpr, 1.2), ("TNR", sweep.tnr, 1.2)):
-        ax.plot(thresholds[drawn], rate[drawn], drawstyle=style, linewidth=width, label=name)
-    label = f"Best in-sample PCC {best.pcc:.3f}, at {_rounded(best.threshold, thresholds)}"
+    curves = {name: merit, "TPR": sweep.tpr, "TNR": sweep.tnr, "Precision": sweep.ppv}
+    for each, curve in curves.items():
+        width = 2.2 if each == name else 1.2
+        ax.plot(thresholds[drawn], curve[drawn], drawstyle=style, linewidth=width, label=each)
+
+    label += f", at {_rounded(best.threshold, thresholds)}"
     if abs(best.threshold) < _LARGEST_DRAWN:
         ax.axvline(best.threshold, color="black", linestyle=":", linewidth=1)
-        ax.plot(float(best.threshold), best.pcc, "o", color="black", label=label)
+        ax.plot(float(best.threshold), height, "o", color="black", label=label)
+        _spread_around(ax, float(best.threshold), thresholds[drawn])
     else:
-        ax.axhline(best.pcc, color="black", linestyle=":", linewidth=1, label=label)
+        ax.axhline(height, color="black", linestyle=":", linewidth=1, label=label)
     ax.set(xlabel="Threshold", ylabel="Probability", ylim=(-0.02, 1.02))
-    # Searching for the best place is slow beside a million points.
-    ax.legend(loc="best" if len(drawn) < 10_000 else "lower center")
+    # Four curves that cross leave no room inside.
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize="small")
     return ax
+
+
+def _add_cost_scale(ax: Axes, best: BestThreshold, costs: tuple[float, float]) -> float:
+    """Add the scale of costs and the better of the two constant rules. Return the scale's top."""
+    of_fp, of_fn = costs
+    negatives, positives = best.fp + best.tn, best.tp + best.fn
+    total, whom = min((of_fn * positives, "nobody"), (of_fp * negatives, "everybody"))
+    blind = total / (negatives + positives)
+    top = 1.5 * max(blind, best.cost or 0) or max(of_fp, of_fn)
+    scale = ax.secondary_yaxis(
+        "right", functions=(lambda y: np.multiply(y, top), lambda y: np.divide(y, top))
+    )
+    scale.set_ylabel("Mean cost of a sample")
+    ax.axhline(blind / top, color="C0", linestyle="--", linewidth=1, label=f"Flag {whom}")
+    return top
+
+
+def _spread_around(ax: Axes, optimum: float, ascending: Array) -> None:
+    """Give room to an optimum that a linear axis would press against an end, or against 0."""
+    if len(ascending) < 2:
+        return
+    lowest, highest = ascending.item(0), ascending.item(-1)
+    room = _CRAMPED * (highest - lowest)
+    if 0 <= lowest < optimum < highest <= 1 and 1 - optimum < room:
+        ax.set_xscale("logit")
+        ax.xaxis.set_major_formatter("{x:.15g}")
+        ax.set_xlim(max(lowest, 1e-3), min(highest, 1 - max((1 - optimum) / 100, 1e-16)))
+    elif 0 <= lowest < optimum < room:
+        ax.set_xscale("log")
+        ax.set_xlim(max(lowest, optimum / 100), highest)
+    elif max(abs(optimum), typical := float(np.median(np.abs(ascending)))) < room / 4:
+        ax.set_xscale("symlog", linthresh=typical)
 
 
 def _rounded(threshold: float, scores: Array) -> str:

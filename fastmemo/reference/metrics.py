@@ -60,47 +60,31 @@ def merge_levels(negatives: Numbers, positives: Numbers) -> list[Level]:
     return sweep([0] * len(negatives) + [1] * len(positives), [*negatives, *positives])
 
 
-def accumulate_levels(ranked: Numbers, signed: Numbers) -> list[Level]:
-    """Return the sweep of samples whose class is the sign of their weight."""
-    return sweep([weight > 0 for weight in signed], ranked, [abs(weight) for weight in signed])
-
-
 def count_ordered_pairs(low: Numbers, high: Numbers) -> int:
     """Count the pairs with ``low[i] < high[j]``."""
     return sum(a < b for a in low for b in high)
 
 
-def _ordinal(score: Any) -> int:
-    """Number all floats, or all integers, in their order."""
-    if isinstance(score, int):
-        return score
-    (magnitude,) = struct.unpack("q", struct.pack("d", abs(score)))
-    return -magnitude if score < 0 else magnitude
+def average_precision(negatives: Numbers, positives: Numbers) -> Fraction:
+    """Return the mean of the precisions at each positive's score."""
+
+    def precision(threshold: Any) -> Fraction:
+        fp, tp = (sum(score >= threshold for score in each) for each in (negatives, positives))
+        return Fraction(tp, tp + fp)
+
+    return sum(map(precision, positives), Fraction(0)) / len(positives)
 
 
-def pack_keys(positive: Numbers, scores: Numbers, tag_bits: int, trailing: bool) -> list[int]:
-    """Return keys made of digits of each score's depth below the top, its index and its class."""
-    depths = [_ordinal(max(scores)) - _ordinal(score) for score in scores]
-    width, kept = max(max(depths).bit_length(), 1), 64 - tag_bits
-    keys = []
-    for index, (flag, depth) in enumerate(zip(positive, depths, strict=True)):
-        digits = f"{depth:0{width}b}".ljust(128, "0")
-        chosen = digits[kept : 2 * kept] if trailing else digits[:kept]
-        keys.append(int(f"{chosen}{index:0{tag_bits - 1}b}{flag:b}", 2))
-    return keys
+def precision_recall(levels: Sequence[Level]) -> list[tuple[Any, float, float]]:
+    """Return each level's score, precision and recall, lowest first."""
+    return [(score, tp / (tp + fp), tp / levels[-1][2]) for score, fp, tp in reversed(levels)]
 
 
-def gather_ranked(
-    keys: Numbers, tag_bits: int, scores: Numbers, weights: Numbers
-) -> list[tuple[Any, float]]:
-    """Return the score and the signed weight of each key's sample."""
-    tags = [divmod(key % 2**tag_bits, 2) for key in keys]
-    return [(scores[index], weights[index] if flag else -weights[index]) for index, flag in tags]
-
-
-def settle_order(ranked: Numbers, signed: Numbers) -> list[tuple[Any, float]]:
-    """Return the samples by falling score, ties in their given order."""
-    return sorted(zip(ranked, signed, strict=True), key=lambda pair: pair[0], reverse=True)
+def placements(negatives: Numbers, positives: Numbers) -> tuple[list[float], list[float]]:
+    """Return the row and column means of the matrix of all pairs: 1 if right, a half if tied."""
+    matrix = [[((n < p) + (n <= p)) / 2 for p in positives] for n in negatives]
+    rows = [sum(row) / len(positives) for row in matrix]
+    return rows, [sum(column) / len(negatives) for column in zip(*matrix, strict=True)]
 
 
 def areas_beside_curve(fp: Numbers, tp: Numbers, ceiling: Any) -> tuple[Fraction, Fraction]:
@@ -127,7 +111,7 @@ def assign_bins(scores: Numbers, centre: float, reach: float, count: int) -> lis
     """Return each score's bin: 128 to each power of two of its distance from ``centre``."""
 
     def step(distance: float) -> int:
-        return _ordinal(distance) // 2**45
+        return struct.unpack("q", struct.pack("d", distance))[0] // 2**45
 
     side, bins = count // 2, []
     for score in scores:
@@ -168,31 +152,43 @@ def _split_mix(state: int) -> Iterator[int]:
         yield bits ^ bits >> 31
 
 
-def _resample(scores: Numbers, words: Iterator[int]) -> tuple[list[Any], list[Any]]:
-    """Return the scores drawn with replacement, and those left out, of which there are some."""
-    scores, size = sorted(scores, reverse=True), len(scores)
+def _draw(size: int, words: Iterator[int]) -> list[int]:
+    halves = [half for _ in range((size + 1) // 2) for half in divmod(next(words), 2**32)]
+    return [half * size // 2**32 for half in halves[:size]]
+
+
+Row: TypeAlias = tuple[bool, Any, Any]
+"""A sample's class, score and weight."""
+
+
+def _resample(groups: Sequence[list[Row]], words: Iterator[int]) -> tuple[list[Row], list[Row]]:
+    """Return the rows of groups drawn with replacement, and the rest. Both have every class."""
+    classes = {row[0] for group in groups for row in group}
     while True:
-        halves = [half for _ in range((size + 1) // 2) for half in divmod(next(words), 2**32)]
-        picks = [half * size // 2**32 for half in halves[:size]]
-        left_out = [score for index, score in enumerate(scores) if index not in picks]
-        if left_out:
-            return [scores[index] for index in picks], left_out
+        picks = _draw(len(groups), words)
+        drawn = [row for index in picks for row in groups[index]]
+        left_out = [row for i, group in enumerate(groups) if i not in picks for row in group]
+        if {row[0] for row in drawn} == {row[0] for row in left_out} == classes:
+            return drawn, left_out
 
 
 def tune_resamples(
-    negatives: Numbers, positives: Numbers, alpha: Fraction, seeds: Numbers
+    strata: Sequence[Sequence[list[Row]]], alpha: Fraction, seeds: Numbers
 ) -> list[tuple[float, float, float]]:
-    """Return, for each seed, a resample's best threshold and its left-out TPR and TNR."""
+    """Return, for each seed, a resample's best threshold and its left-out TPR and TNR.
+
+    Each stratum is a list of groups of rows, and is resampled on its own.
+    """
     results = []
     for words in map(_split_mix, seeds):
-        drawn_negatives, negatives_out = _resample(negatives, words)
-        drawn_positives, positives_out = _resample(positives, words)
-        classes = [0] * len(negatives) + [1] * len(positives)
-        _, upper, lower = best_cut(classes, drawn_negatives + drawn_positives, None, alpha)
+        parts = [_resample(groups, words) for groups in strata]
+        drawn, left_out = ([row for part in parts for row in part[k]] for k in (0, 1))
+        positive, scores, weights = zip(*drawn, strict=True)
+        _, upper, lower = best_cut(positive, scores, weights, alpha)
         threshold = (
             math.inf if upper is None else -math.inf if lower is None else (upper + lower) / 2
         )
-        tpr = sum(score >= threshold for score in positives_out) / len(positives_out)
-        tnr = sum(score < threshold for score in negatives_out) / len(negatives_out)
-        results.append((threshold, tpr, tnr))
+        positive, scores, weights = zip(*left_out, strict=True)
+        tn, fp, fn, tp = recount(positive, scores, weights, threshold)
+        results.append((threshold, tp / (tp + fn), tn / (tn + fp)))
     return results

@@ -7,11 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fastmemo import metrics
 from fastmemo._arrays import read_only
-from fastmemo.kernels.metrics import bins, curves, merge, tables, weighted
-from fastmemo.metrics._interval import _resample
+from fastmemo.kernels.metrics import bins, curves, merge, pairs, tables
+from fastmemo.metrics._delong import placements
+from fastmemo.metrics._gain import Goal
 from fastmemo.metrics._levels import find_levels
 from fastmemo.metrics._optimum import threshold_between
+from fastmemo.metrics._resampling import resample
 from fastmemo.metrics._samples import binary_samples
 from fastmemo.reference import metrics as reference
 from tests.metrics.strategies import generators, samples
@@ -72,45 +75,70 @@ def test_merge_levels(sample):
 def test_count_ordered_pairs(sample):
     low, high = sorted_classes(*sample[:2])
     expected = reference.count_ordered_pairs(low.tolist(), high.tolist())
-    assert merge.count_ordered_pairs(low, high) == expected
+    assert pairs.count_ordered_pairs(low, high) == expected
 
 
-@given(samples(), st.integers(8, 32), st.booleans())
-def test_pack_keys_and_gather_ranked(sample, tag_bits, trailing):
-    positive, scores, weights = map(read_only, sample)
-    keys = np.empty(len(scores), np.uint64)
-    extremes, is_float = np.array([scores.min(), scores.max()]), scores.dtype.kind == "f"
-    weighted.pack_keys(positive, scores, extremes, is_float, 0, tag_bits, trailing, keys)
-    expected = reference.pack_keys(positive.tolist(), scores.tolist(), tag_bits, trailing)
-    assert keys.tolist() == expected
-
-    keys.sort()
-    ranked, signed = np.empty_like(scores), np.empty_like(weights)
-    weighted.gather_ranked(keys, tag_bits, scores, weights, ranked, signed)
-    expected = reference.gather_ranked(keys.tolist(), tag_bits, scores.tolist(), weights.tolist())
-    assert rows(ranked, signed) == expected
+@given(samples(), st.sampled_from([1, 60]))
+def test_average_precision(sample, copies):
+    """Copies of every sample leave it as it is, and fill several of the kernel's blocks."""
+    classes = sorted_classes(*sample[:2])
+    expected = reference.average_precision(*(each.tolist() for each in classes))
+    total = pairs.sum_precisions(*(each.repeat(copies) for each in classes))
+    assert total / (copies * len(classes[1])) == pytest.approx(expected, rel=1e-12)
 
 
-@given(samples(most=17))
-def test_settle_order(sample):
-    _, ranked, signed = sample
-    expected = reference.settle_order(ranked.tolist(), signed.tolist())
-    assert weighted.settle_order(ranked, signed)
-    assert rows(ranked, signed) == expected
+@given(samples())
+def test_placements(sample):
+    positive, scores, _ = sample
+    classes = reference.split_by_class(positive.tolist(), scores.tolist())
+    of_negatives, of_positives = reference.placements(*classes)
+    found = placements(binary_samples(positive, scores, None, None))
+    assert found.tolist() == of_negatives + of_positives
 
 
-def test_settle_order_gives_up_before_it_turns_quadratic():
-    assert not weighted.settle_order(np.arange(1000.0), np.ones(1000))
-
-
-@given(samples(least=0))
-def test_accumulate_levels(sample):
+@given(samples())
+def test_weighted_levels(sample):
     positive, scores, weights = sample
-    ranked, signed = np.sort(scores)[::-1].copy(), np.where(positive, weights, -weights)
-    expected = reference.accumulate_levels(ranked.tolist(), signed.tolist())
-    fp = np.empty_like(signed)
-    count = weighted.accumulate_levels(ranked, signed, fp)
-    assert rows(ranked, fp, signed)[:count] == expected
+    levels = find_levels(binary_samples(positive, scores, None, weights))
+    assert rows(*levels)[1:] == reference.sweep(*(each.tolist() for each in sample))
+
+
+@given(samples())
+def test_precision_and_recall(sample):
+    positive, scores, _ = sample
+    precision, recall, thresholds = metrics.precision_recall_curve(positive, scores)
+    expected = reference.precision_recall(reference.sweep(positive.tolist(), scores.tolist()))
+    assert rows(thresholds, precision[:-1], recall[:-1]) == expected
+
+
+@given(samples(most=700), st.booleans())
+def test_weigh_reaching(sample, has_weights):
+    positive, scores, weights = map(read_only, sample)
+    bounds, sums = scores[:3].copy(), np.zeros((2, 3))
+    tables.weigh_reaching(positive, scores, weights if has_weights else None, bounds, sums)
+    lists = positive.tolist(), scores.tolist(), weights.tolist() if has_weights else None
+    expected = [reference.recount(*lists, bound)[1::2] for bound in bounds.tolist()]
+    assert rows(*sums)[: len(bounds)] == expected
+
+
+@given(samples(("f8", "f4")), generators, st.sampled_from([0, 0.3, 0.5, 1]))
+def test_segments(sample, rng, alpha):
+    positive, scores, _ = sample
+    segments = rng.integers(3, size=len(scores))
+    table = metrics.by_segment(positive, scores, segments, alpha=alpha)
+    for segment, area, pcc, threshold in rows(
+        table.segments, table.roc_auc, table.pcc, table.threshold
+    ):
+        lists = positive[segments == segment].tolist(), scores[segments == segment].tolist()
+        negatives, positives = reference.split_by_class(*lists)
+        if not (negatives and positives):
+            assert np.isnan([area, pcc, threshold]).all()
+            continue
+        assert area == pytest.approx(np.mean(reference.placements(negatives, positives)[0]))
+        best, upper, _ = reference.best_cut(*lists, None, Fraction(str(alpha)))
+        assert pcc == pytest.approx(best)
+        cut = np.nan if upper is None else upper
+        assert reference.recount(*lists, None, threshold) == reference.recount(*lists, None, cut)
 
 
 @given(generators, st.integers(1, 60))
@@ -145,14 +173,22 @@ def test_find_in_bins(rng, size, first, last):
     assert indices[:count].tolist() == reference.find_in_bins(found.tolist(), first, last)
 
 
+@pytest.mark.parametrize("grouped", [False, True])
 @given(samples(least=2, most=30), generators, st.sampled_from([0, 0.3, 0.5, 0.9, 1]))
-def test_tune_resamples(sample, rng, alpha):
-    positive = sample[0]
+def test_tune_resamples(grouped, sample, rng, alpha):
+    positive, _, weights = sample
     scores = np.round(4 * rng.normal(positive)) * rng.choice([1, 0.5])
     seeds = rng.integers(2**64, size=4, dtype=np.uint64)
     levels = find_levels(binary_samples(positive, scores, None, None))
-    neighbours, rates = _resample(levels, alpha, seeds)
+    order = np.lexsort([-scores, positive])
+    weights = weights[order] if grouped else np.ones(len(order))
+    ranked, count = rows(positive[order], scores[order], weights), min(len(order), 5)
+    if grouped:
+        members = np.arange(len(order), dtype=np.uint32) % count, weights
+        strata = [[ranked[group::count] for group in range(count)]]
+    else:
+        members, strata = None, [[[row] for row in ranked if row[0] == k] for k in (0, 1)]
+    neighbours, rates = resample(levels, Goal(alpha), seeds, members)
     thresholds = [threshold_between(levels.scores, *pair, scores.dtype) for pair in neighbours]
-    classes = reference.split_by_class(positive.tolist(), scores.tolist())
-    expected = reference.tune_resamples(*classes, Fraction(str(alpha)), seeds.tolist())
-    assert rows(np.array(thresholds), *rates.T) == expected
+    expected = reference.tune_resamples(strata, Fraction(str(alpha)), seeds.tolist())
+    np.testing.assert_allclose(np.column_stack([thresholds, rates]), expected, atol=1e-15)

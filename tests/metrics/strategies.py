@@ -38,3 +38,12 @@ def normal_samples(size, *, share=0.4, shift=1.0, seed=0):
     rng = np.random.default_rng(seed)
     labels = (rng.random(size) < share).astype(int)
     return labels, rng.normal(shift * labels), rng.random(size)
+
+
+def counts(result):
+    return result.tn, result.fp, result.fn, result.tp
+
+
+def apply(positive, scores, weights, threshold):
+    """Count as a user would, with NumPy's own comparison."""
+    return tuple(np.bincount(2 * positive + (scores >= threshold), weights, 4))

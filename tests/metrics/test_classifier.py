@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastmemo.estimators import PCCThresholdClassifier
-from fastmemo.metrics import best_threshold, pcc_score
+from fastmemo.metrics import best_threshold, pcc_score, threshold_at
 from tests.metrics.strategies import normal_samples
 
 Y, SCORES, WEIGHTS = normal_samples(300, share=0.15, shift=1.5)
@@ -62,6 +62,37 @@ def test_groups_and_weights_reach_their_users(routing):
         inner = GaussianNB().set_fit_request(sample_weight=True) if routing else GaussianNB()
         model = PCCThresholdClassifier(inner, cv=GroupKFold(3))
         assert model.fit(X, Y, sample_weight=WEIGHTS, groups=GROUPS).best_threshold_ == expected
+
+
+def test_weights_under_another_name_reach_the_estimator():
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = PCCThresholdClassifier(GaussianNB().set_fit_request(sample_weight="fit_w"))
+        model.fit(X, Y, fit_w=WEIGHTS)
+    params = {"sample_weight": WEIGHTS}
+    scores = cross_val_predict(GaussianNB(), X, Y, method="predict_proba", params=params)[:, 1]
+    assert model.best_threshold_ == best_threshold(Y, scores).threshold
+    assert_array_equal(model.estimator_.theta_, GaussianNB().fit(X, Y, **params).theta_)
+
+
+@pytest.mark.parametrize(
+    "goal", [{"costs": (1, 4)}, {"tpr": 0.9}, {"tnr": 0.9, "confidence_level": None}]
+)
+def test_costs_and_floors(goal):
+    scores = cross_val_predict(GaussianNB(), X, Y, method="predict_proba")[:, 1]
+    expected = (best_threshold if "costs" in goal else threshold_at)(Y, scores, **goal)
+    model = sklearn.clone(PCCThresholdClassifier(GaussianNB(), **goal)).fit(X, Y)
+    assert (model.outcome_, model.best_threshold_) == (expected, expected.threshold)
+
+
+@pytest.mark.parametrize("cv", ["prefit", GroupKFold(3)])
+def test_a_floor_counts_groups(cv):
+    with pytest.raises(ValueError, match=r"needs 29 .*groups with positives"):
+        PCCThresholdClassifier(GaussianNB().fit(X, Y), tpr=0.9, cv=cv).fit(X, Y, groups=GROUPS)
+
+
+def test_frames_in_different_orders_are_refused():
+    with pytest.raises(ValueError, match="different orders"):
+        PCCThresholdClassifier(GaussianNB()).fit(pd.DataFrame(X), pd.Series(Y)[::-1])
 
 
 def test_weights_that_the_estimator_cannot_take_are_reported():
@@ -125,7 +156,7 @@ def test_in_a_pipeline_and_a_grid_search():
     pipeline = make_pipeline(StandardScaler(), PCCThresholdClassifier(GaussianNB(), cv=3))
     grid = {"pccthresholdclassifier__alpha": [0, 0.5]}
     search = GridSearchCV(pipeline, grid, scoring=make_scorer(pcc_score), cv=3)
-    search.fit(pd.DataFrame(X, columns=["a", "b"]), pd.Series(Y, index=np.arange(300)[::-1]))
+    search.fit(pd.DataFrame(X, columns=["a", "b"]), pd.Series(Y, index=np.arange(300) + 300))
     assert search.best_params_ == {"pccthresholdclassifier__alpha": 0.5}
     assert search.best_score_ > 0.7
 
@@ -149,6 +180,9 @@ def test_a_precomputed_kernel():
         ({"cv": "prefit"}, Y, NotFittedError, "FrozenEstimator"),
         ({"cv": "fitted"}, Y, ValueError, "cv must be"),
         ({"alpha": 2}, Y, ValueError, "alpha"),
+        ({"costs": (1, 4), "tpr": 0.9}, Y, ValueError, "one goal, not costs and tpr"),
+        ({"costs": (1, -4)}, Y, ValueError, "costs must be"),
+        ({"tnr": 90}, Y, ValueError, "tnr must be"),
         ({"pos_label": "fraud"}, Y, ValueError, "not in y"),
         ({"response_method": "decision_function"}, Y, TypeError, "must have decision_function"),
         ({}, GROUPS, ValueError, "Only binary"),

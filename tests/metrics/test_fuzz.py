@@ -1,7 +1,8 @@
-"""Whatever the arguments, the outcome is a sound result or a clear error."""
+"""Valid arguments give a sound result. Others give one too, or an error that was meant."""
 
 import inspect
-import warnings
+import traceback
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,14 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numba.core.errors import NumbaError
 from sklearn.naive_bayes import GaussianNB
 
 from fastmemo import metrics
 from fastmemo.estimators import PCCThresholdClassifier
+from tests.metrics.strategies import KERNEL_DTYPES, generators, samples
 
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning:sklearn")
+FUNCTIONS = [name for name in metrics.__all__ if name.islower()]
 SIZE = 6
 LABELS = [0, 1, 1, 0, 1, 0]
 entries = [
@@ -40,48 +43,90 @@ anything = st.one_of(
 
 
 def check(result):
-    if isinstance(result, metrics.PCCInterval):
-        assert 0 <= result.low <= result.estimate <= result.high <= 1
-        assert not result.threshold_low > result.threshold_high
-    elif isinstance(result, metrics.ConfusionSweep):
-        assert ((result.pcc() >= 0) & (result.pcc() <= 1)).all()
-        assert 0 <= result.roc_auc <= 1
-    elif isinstance(result, metrics.BestThreshold):
-        assert max(result.alpha, 1 - result.alpha) - 1e-12 <= result.pcc <= 1
-    elif isinstance(result, tuple):
-        assert len({array.shape for array in result}) == 1
-    else:
-        assert isinstance(result, (float, np.ndarray))
+    match result:
+        case metrics.PCCInterval() | metrics.AUCInterval():
+            assert 0 <= result.low <= result.estimate <= result.high <= 1
+            assert result.low < result.high
+        case metrics.ScoreComparison():
+            assert -1 <= result.low <= result.difference <= result.high <= 1
+            assert 0 <= result.p_value <= 1
+        case metrics.ConfusionSweep():
+            assert ((result.pcc() >= 0) & (result.pcc() <= 1)).all()
+            assert 0 <= result.roc_auc <= 1
+        case metrics.BestThreshold():
+            assert max(result.alpha, 1 - result.alpha) - 1e-12 <= result.pcc <= 1
+        case metrics.FloorThreshold():
+            assert 0 < result.tpr + result.tnr <= 2
+        case metrics.SegmentTable():
+            assert (np.isnan(result.roc_auc) == (result.positives * result.negatives == 0)).all()
+        case tuple():
+            assert len(result[0]) == len(result[1]) > 0
+        case _:
+            assert isinstance(result, (float, np.ndarray))
+    assert repr(result)
+
+
+def valid_arguments(name, labels, scores):
+    parameters = inspect.signature(getattr(metrics, name)).parameters
+    arguments = {
+        **dict.fromkeys(["y_score", "score_a"], scores),
+        **dict.fromkeys(["y_pred", "score_b"], np.roll(labels, 1)),
+        "y_true": labels,
+        "segments": np.arange(len(labels)) % 3,
+        "n_resamples": 20,
+        "tpr": 0.1,
+    }
+    return {key: value for key, value in arguments.items() if key in parameters}, parameters
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+@settings(max_examples=30)
+@given(sample=samples((*KERNEL_DTYPES, "f2", "i1", "?"), least=6), rng=generators)
+def test_valid_input_succeeds(name, sample, rng):
+    positive, scores, weights = sample
+    holder = rng.choice([np.asarray, pd.Series, lambda values: values.repeat(2)[::2]])
+    arguments, parameters = valid_arguments(name, holder(positive), holder(scores))
+    optional = {
+        "sample_weight": 1 + weights,
+        "groups": np.where(positive, positive.cumsum(), (~positive).cumsum()) % 5,
+        "threshold": scores[0],
+        "alpha" if name != "compare_scores" else "confidence_level": rng.random(),
+        "metric": "pcc",
+    }
+    arguments |= {k: v for k, v in optional.items() if k in parameters and rng.random() < 0.5}
+    check(getattr(metrics, name)(**arguments))
 
 
 def attempt(call):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            return call()
-        # The last is scikit-learn's refusal of a huge integer, in input that is passed to it.
-        except (ValueError, TypeError, OverflowError) as error:
-            refusal = error
-    assert not isinstance(refusal, NumbaError)
+    """Return the result, or None after a refusal: a ``raise`` of ours, or scikit-learn's error."""
+    try:
+        return call()
+    except (ValueError, TypeError, OverflowError) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        is_peers = any("sklearn" in Path(frame.filename).parts for frame in frames)
+        is_ours = "fastmemo" in Path(frames[-1].filename).parts[-3:]
+        if not (is_peers or (is_ours and frames[-1].line.startswith("raise"))):
+            raise
     return None
 
 
-@pytest.mark.parametrize("name", [name for name in metrics.__all__ if name.islower()])
-@settings(max_examples=200)
+@pytest.mark.parametrize("name", FUNCTIONS)
+@settings(max_examples=150)
 @given(data=st.data())
-def test_functions(name, data):
-    function = getattr(metrics, name)
-    names = list(inspect.signature(function).parameters)
-    arguments = {names[0]: LABELS, names[1]: [0, 1, 0, 0, 1, 1]}
-    arguments |= data.draw(st.dictionaries(st.sampled_from(names), anything, max_size=2))
-    result = attempt(lambda: function(**arguments))
+def test_any_other_input_succeeds_or_is_refused(name, data):
+    arguments, parameters = valid_arguments(name, LABELS, [0, 1, 0, 0, 1, 1])
+    arguments |= {"confidence_level": None} if name == "threshold_at" else {}
+    arguments |= data.draw(st.dictionaries(st.sampled_from([*parameters]), anything, max_size=2))
+    result = attempt(lambda: getattr(metrics, name)(**arguments))
     if result is not None:
         check(result)
 
 
 @given(
     st.dictionaries(
-        st.sampled_from(["alpha", "pos_label", "cv", "response_method"]), anything, max_size=1
+        st.sampled_from(["alpha", "costs", "tpr", "pos_label", "cv", "response_method"]),
+        anything,
+        max_size=1,
     ),
     st.dictionaries(st.sampled_from(["y", "sample_weight"]), anything, max_size=1),
 )

@@ -1,5 +1,7 @@
 """Labels, scores and weights as users hold them."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -18,7 +20,19 @@ PCC_FUNCTIONS = [
     metrics.confusion_sweep,
     metrics.best_threshold,
     metrics.pcc_interval,
+    partial(metrics.threshold_at, tpr=0.5),
+    metrics.auc_interval,
 ]
+OUR_OWN = {
+    "confusion_sweep": (metrics.confusion_sweep, "sample_weight"),
+    "best_threshold": (metrics.best_threshold, "sample_weight"),
+    "threshold_at": (partial(metrics.threshold_at, tpr=0.5), "sample_weight", "groups"),
+    "pcc_interval": (partial(metrics.pcc_interval, n_resamples=9), "sample_weight", "groups"),
+    "auc_interval": (metrics.auc_interval, "groups"),
+    "compare_scores": (metrics.compare_scores, "score_b", "groups"),
+    "by_segment": (metrics.by_segment, "segments"),
+    "update": (lambda *a, **k: metrics.SweepAccumulator().update(*a, **k).sweep(), "sample_weight"),
+}
 
 
 def text(labels):
@@ -137,7 +151,7 @@ def test_labels_that_give_no_pcc(function, labels, options, message):
         function(labels, labels if function is metrics.pcc_score else [1, 2, 3, 4], **options)
 
 
-@pytest.mark.parametrize("function", PCC_FUNCTIONS[:3])
+@pytest.mark.parametrize("function", PCC_FUNCTIONS[:5])
 @pytest.mark.parametrize(
     ("weights", "message"),
     [
@@ -169,6 +183,55 @@ def test_bad_weights(function, weights, message):
 def test_bad_scores(scores, message):
     with pytest.raises(ValueError, match=message):
         metrics.best_threshold([0, 1], scores)
+
+
+@pytest.mark.parametrize("name", [*OUR_OWN, "pcc_score"])
+def test_series_in_different_orders_are_refused(name):
+    function, *keywords = OUR_OWN.get(name, (metrics.pcc_score, "sample_weight"))
+    columns = [pd.Series(each) for each in (LABELS, PREDICTED, *[np.arange(1, 91)] * len(keywords))]
+
+    def call(labels, scores, *others):
+        return repr(function(labels, scores, **dict(zip(keywords, others, strict=True))))
+
+    expected = call(*(column.to_numpy() for column in columns))
+    for at, column in enumerate(columns):
+        with pytest.raises(ValueError, match="same index labels in different orders"):
+            call(*columns[:at], column[::-1], *columns[at + 1 :])
+        assert call(*columns[:at], column.set_axis(range(5, 95)), *columns[at + 1 :]) == expected
+
+
+GRADES = ["low", "mid", "high"]
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [
+        lambda grades: pd.Series(pd.Categorical(grades, GRADES, ordered=True)),
+        lambda grades: pl.Series(grades, dtype=pl.Enum(GRADES)),
+    ],
+)
+def test_ordered_categories_are_scores(holder):
+    assert (
+        metrics.confusion_sweep([0, 0, 1, 1], holder(["low", "mid", "mid", "high"])).roc_auc
+        == 7 / 8
+    )
+    ranks = np.digitize(SCORES, [0, 1])
+    for function, *keywords in OUR_OWN.values():
+        others = dict.fromkeys(keywords, np.arange(1, 91))
+        found = function(LABELS, holder([GRADES[rank] for rank in ranks]), **others)
+        assert repr(found) == repr(function(LABELS, ranks, **others))
+
+
+@pytest.mark.parametrize("name", OUR_OWN)
+def test_a_mask_is_never_ignored(name):
+    function, *keywords = OUR_OWN[name]
+    others = dict.fromkeys(keywords, np.arange(1, 91))
+    masked = np.ma.masked_greater(np.arange(1, 91), 89)
+    with pytest.raises(ValueError, match="masked"):
+        function(LABELS, [masked[i : i + 1] for i in range(90)], **others)
+    for keyword in keywords:
+        with pytest.raises(ValueError, match="masked"):
+            function(LABELS, SCORES, **others | {keyword: masked})
 
 
 def test_predictions_of_another_class_are_refused():

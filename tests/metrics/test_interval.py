@@ -12,6 +12,7 @@ from fastmemo.metrics import best_threshold, pcc_interval
 from tests.metrics.strategies import normal_samples
 from tools.pcc_coverage import BEST_PCC, simulate
 
+pytestmark = pytest.mark.filterwarnings("ignore:the scores run the other way")
 TRIALS = 300
 LOWEST_COVERAGE = 0.93 - 2 * math.sqrt(0.93 * 0.07 / TRIALS)
 

@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from scipy.special import expit
 
 from fastmemo import plot
 from fastmemo.metrics import best_threshold, confusion_sweep
 from tests.metrics.strategies import normal_samples
+
+pytestmark = pytest.mark.filterwarnings("ignore:the scores run the other way")
 
 
 def lines(ax):
@@ -20,9 +23,33 @@ def test_rates_and_the_optimum_are_drawn():
     ax = pyplot.subplots()[1]
     assert plot.threshold_sweep(sweep, alpha=0.7, ax=ax) is ax
     drawn = lines(ax)
-    for name, rate in {"PCC": sweep.pcc(0.7), "TPR": sweep.tpr, "TNR": sweep.tnr}.items():
+    curves = {"PCC": sweep.pcc(0.7), "TPR": sweep.tpr, "TNR": sweep.tnr, "Precision": sweep.ppv}
+    for name, rate in curves.items():
         np.testing.assert_array_equal(drawn[name].get_data(), [np.sort(scores), rate[:0:-1]])
     assert drawn["Best"].get_xydata().tolist() == [[best.threshold, best.pcc]]
+
+
+def test_costs_are_drawn_on_their_own_scale():
+    labels, scores, _ = normal_samples(500, share=0.1, shift=2)
+    sweep = confusion_sweep(labels, scores)
+    ax = plot.threshold_sweep(sweep, costs=(1, 4))
+    drawn = lines(ax)
+    top = ax.child_axes[0].get_ylim()[1] / ax.get_ylim()[1]
+    np.testing.assert_allclose(drawn["Cost"].get_ydata() * top, sweep.cost((1, 4))[:0:-1])
+    assert drawn["Flag"].get_ydata()[0] * top == pytest.approx(4 * labels.mean())
+
+
+@pytest.mark.parametrize(
+    "squash",
+    [lambda x: expit(2 * x - 7), lambda x: expit(2 * x + 5), lambda x: np.sinh(3 * x), np.positive],
+)
+def test_the_scores_around_the_optimum_get_room(squash):
+    labels, scores, _ = normal_samples(2000)
+    ax = plot.threshold_sweep(confusion_sweep(labels, squash(scores)))
+    ax.figure.canvas.draw()
+    points = [(squash(score), 0) for score in (0, 1)]
+    (left, _), (right, _) = (ax.transData - ax.transAxes).transform(points)
+    assert 0.1 < left < right - 0.07 < 0.85
 
 
 def test_given_thresholds_are_put_in_order():

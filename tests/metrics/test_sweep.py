@@ -12,20 +12,12 @@ from numpy.testing import assert_array_equal
 
 from fastmemo import metrics
 from fastmemo.metrics import best_threshold, confusion_sweep
-from fastmemo.metrics._gain import pcc_gain
+from fastmemo.metrics._gain import Goal
 from fastmemo.reference import metrics as reference
-from tests.metrics.strategies import KERNEL_DTYPES, normal_samples, samples
+from tests.metrics.strategies import KERNEL_DTYPES, apply, counts, normal_samples, samples
 
+pytestmark = pytest.mark.filterwarnings("ignore:the scores run the other way")
 DTYPES = (*KERNEL_DTYPES, "f2", "i4", "u1", "?")
-
-
-def counts(result):
-    return result.tn, result.fp, result.fn, result.tp
-
-
-def apply(positive, scores, weights, threshold):
-    """Count as a user would, with NumPy's own comparison."""
-    return tuple(np.bincount(2 * positive + (scores >= threshold), weights, 4))
 
 
 @given(samples(DTYPES), st.booleans())
@@ -54,6 +46,33 @@ def test_given_thresholds_are_compared_exactly_in_their_order(sample, extra):
     assert sweep.roc_auc == confusion_sweep(positive, scores).roc_auc
     assert sweep.best().pcc == pytest.approx(sweep.pcc().max())
     assert sweep.best().threshold in thresholds
+
+
+@pytest.mark.parametrize("count", [3, 300])
+@pytest.mark.parametrize("has_weights", [False, True])
+def test_given_thresholds_on_many_samples(count, has_weights):
+    labels, scores, weights = normal_samples(600_000)
+    scores, thresholds = scores.round(2), np.linspace(-3, 9, count).round(1)
+    weights = np.ceil(4 * weights) if has_weights else None
+    sweep = confusion_sweep(labels, scores, thresholds=thresholds, sample_weight=weights)
+    for at in (0, count // 2, -1):
+        assert tuple(each[at] for each in counts(sweep)) == apply(
+            labels, scores, weights, thresholds[at]
+        )
+
+
+def test_the_area_of_given_thresholds_outlives_the_input_and_pickles_small():
+    labels, scores, weights = normal_samples(5000)
+    expected = confusion_sweep(labels, scores, sample_weight=weights).roc_auc
+    sweep = confusion_sweep(labels, scores, thresholds=[0], sample_weight=weights)
+    labels[:], scores[:], weights[:] = 0, 0, 0
+    assert pickle.loads(pickled := pickle.dumps(sweep)).roc_auc == sweep.roc_auc == expected
+    assert len(pickled) < 1000
+
+
+def test_a_sweep_as_a_frame():
+    frame = confusion_sweep([0, 0, 1, 1], [0.2, 0.6, 0.6, 0.9]).to_frame()
+    assert frame.loc[0.6].tolist() == [2, 1, 1, 0, 1, 0.5, 2 / 3, 1]
 
 
 @pytest.mark.parametrize("threshold", [0.7, np.float64(0.7), np.float32(0.7)])
@@ -121,7 +140,7 @@ def test_log_probabilities_of_zero_are_accepted():
 
 @given(st.floats(0, 1), st.integers(1, 2**30), st.integers(1, 2**30), st.data())
 def test_integer_gains_order_the_closest_calls_rightly(alpha, negatives, positives, data):
-    gain, share = pcc_gain(alpha, negatives, positives), Fraction(repr(alpha))
+    gain, share = Goal(alpha).gain(negatives, positives), Fraction(repr(alpha))
     assert gain.per_fp * negatives + gain.per_tp * positives < 2**63
     tp = data.draw(st.integers(1, min(positives, 1000)))
     even = share * tp / positives * negatives / (1 - share) if share < 1 else negatives
@@ -186,9 +205,12 @@ def test_results_are_the_same_bits_on_any_number_of_threads(set_threads):
     def results(threads):
         set_threads(threads)
         found = [metrics.pcc_interval(labels[:9000], scores[:9000], n_resamples=200)]
+        found.append(metrics.compare_scores(labels, scores, weights, groups=(99 * weights) // 1))
         for options in ({}, {"sample_weight": weights}):
             for function in (confusion_sweep, best_threshold, metrics.roc_auc_score):
                 found.append(function(labels, scores, **options))
+            found.append(confusion_sweep(labels, scores, thresholds=[0, 1], **options))
+            found.append(metrics.average_precision_score(labels, scores, **options))
             for predicted in (scores > 0, scores.astype(int)):
                 found.append(metrics.confusion_matrix(labels, predicted, **options))
         return pickle.dumps(found)

@@ -50,3 +50,15 @@ def drop_even_steps(scores: NDArray[Any], fp: NDArray[Any], tp: NDArray[Any]) ->
         fp_here, tp_here = fp_next, tp_next
     scores[kept], fp[kept], tp[kept] = scores[-1], fp_here, tp_here
     return kept + 1
+
+
+@kernel
+def reverse_into_precision_recall(
+    fp: NDArray[Any], tp: NDArray[Any], positives: float, start: int, stop: int
+) -> None:
+    """Turn levels ``start:stop`` and their mirror images into precision and recall, swapped."""
+    for i in range(start, stop):
+        near, far = np.uintp(i), np.uintp(len(tp) - 1 - i)
+        fp_near, tp_near, fp_far, tp_far = fp[near], tp[near], fp[far], tp[far]
+        fp[near], tp[near] = tp_far / (tp_far + fp_far), tp_far / positives
+        fp[far], tp[far] = tp_near / (tp_near + fp_near), tp_near / positives

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
+from fastmemo.kernels.search import first_reaching
 
 _LEAP = 16
-_BLOCK = 8
 
 
 @kernel
@@ -75,16 +75,6 @@ def _finish(merge: Any, cursor: Any, stop: Any) -> int:
 
 
 @kernel
-def _count_below(ascending: NDArray[Any], score: Any) -> int:
-    """Do what ``np.searchsorted`` does, which takes much longer to compile."""
-    low, high = 0, len(ascending)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if ascending[middle] < score else (low, middle)
-    return low
-
-
-@kernel
 def merge_levels(
     negatives: NDArray[Any],
     positives: NDArray[Any],
@@ -108,7 +98,8 @@ def merge_levels(
     negative_leads = j == 0 or (i > 0 and negatives[-1] > positives[-1])
     top = negatives[-1] if negative_leads else positives[-1]
     pivot = negatives[i // 2] if i > j else positives[j // 2]
-    i_below, j_below = _count_below(negatives, pivot), _count_below(positives, pivot)
+    i_below = first_reaching(negatives, 0, i, pivot, 0)
+    j_below = first_reaching(positives, 0, j, pivot, 0)
     below = i_below + j_below
     lower_start = i + j - below
 
@@ -123,30 +114,3 @@ def merge_levels(
             at, to = np.uintp(level), np.uintp(level - gap)
             scores[to], fp[to], tp[to] = scores[at], fp[at], tp[at]
     return lower_end - gap
-
-
-@kernel
-def count_ordered_pairs(low: NDArray[Any], high: NDArray[Any]) -> int:
-    """Count the pairs with ``low[i] < high[j]`` in two ascending arrays.
-
-    This is a merge of blocks. Two blocks are compared all against all, and the one that ends
-    lower is done with: it lies wholly below the rest of the other array.
-    """
-    i = j = pairs = 0
-    in_blocks = simd.splat(0, _BLOCK)
-    while i + _BLOCK <= len(low) and j + _BLOCK <= len(high):
-        block = simd.load(high, j, _BLOCK)
-        for k in range(_BLOCK):
-            in_blocks += simd.convert(block > low[np.uintp(i + k)], np.int64)
-        low_is_done = low[np.uintp(i + _BLOCK - 1)] < high[np.uintp(j + _BLOCK - 1)]
-        step = _BLOCK * low_is_done
-        pairs += step * (len(high) - j - _BLOCK)
-        i += step
-        j += _BLOCK - step
-    while i < len(low) and j < len(high):
-        if low[i] < high[j]:
-            pairs += len(high) - j
-            i += 1
-        else:
-            j += 1
-    return pairs + simd.lane_sum(in_blocks)

@@ -1,4 +1,4 @@
-"""Count pairs of true and predicted labels."""
+"""Count true labels against predicted ones, or against scores at given thresholds."""
 
 from typing import Any
 
@@ -6,8 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
+from fastmemo.kernels import simd
 
 _BLOCK = 4096
+_CACHED = 512  # samples that stay in the first-level cache while each threshold passes over them
+
+
+@kernel
+def mark_ones(codes: NDArray[Any], mask: NDArray[Any]) -> int:
+    """Write ``codes == 1``, and return how many are. Return -1 if any is neither 0 nor 1."""
+    bits = ones = 0
+    for i in range(len(codes)):
+        code: Any = np.int64(codes[i])
+        mask[i] = code == 1
+        bits |= code
+        ones += code
+    return -1 if bits >> 1 else ones
 
 
 @kernel
@@ -60,3 +74,31 @@ def tabulate(
     """Add each sample's weight, or 1, to ``table[row, column]``."""
     for i in range(len(rows)):
         table[np.uintp(rows[i]), np.uintp(columns[i])] += 1 if weights is None else weights[i]
+
+
+@kernel(fastmath={"reassoc"})
+def weigh_reaching(
+    positive: NDArray[Any],
+    scores: NDArray[Any],
+    weights: NDArray[Any] | None,
+    bounds: NDArray[Any],
+    sums: NDArray[Any],
+) -> None:
+    """Add to ``sums[class, k]`` the weight, or 1, of each sample that reaches ``bounds[k]``."""
+    if_negative = simd.stack_array(_CACHED, np.float64)
+    if_positive = simd.stack_array(_CACHED, np.float64)
+    for start in range(0, len(scores), _CACHED):
+        block = scores[start : start + _CACHED]
+        for i in range(len(block)):
+            at = np.uintp(start + i)
+            weight = 1.0 if weights is None else weights[at]
+            if_negative[i] = 0.0 if positive[at] else weight
+            if_positive[i] = weight if positive[at] else 0.0
+        for k in range(len(bounds)):
+            fp = tp = 0.0
+            for i in range(len(block)):
+                to_fp, to_tp, reaches = if_negative[i], if_positive[i], block[i] >= bounds[k]
+                fp += to_fp if reaches else 0.0
+                tp += to_tp if reaches else 0.0
+            sums[0, k] += fp
+            sums[1, k] += tp

@@ -1,0 +1,179 @@
+"""The best threshold that keeps one class's rate above a floor."""
+
+import bisect
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastmemo._arrays import Array, as_real
+from fastmemo.metrics._groups import effective_size, grouped_samples
+from fastmemo.metrics._levels import Levels
+from fastmemo.metrics._optimum import precision_of, threshold_between
+from fastmemo.metrics._samples import Samples
+from fastmemo.metrics._stretch import find_stretch, warn_if_reversed
+
+_ROUNDING = 1e-10  # more than a sum of weights loses, and less than one of the most samples
+
+
+@dataclass(frozen=True, repr=False)
+class FloorThreshold:
+    """A threshold that meets a floor, and how it does on the samples that chose it.
+
+    Attributes
+    ----------
+    threshold : float or int
+        Predict positive where ``score >= threshold``.
+    tpr, tnr : float
+    tp, fp, tn, fn : int or float
+        Counts, or sums of weights.
+    ppv : float
+        The precision, or NaN if nothing is predicted positive.
+    """
+
+    threshold: float
+    tpr: float
+    tnr: float
+    tp: float
+    fp: float
+    tn: float
+    fn: float
+
+    @property
+    def ppv(self) -> float:
+        return precision_of(self.tp, self.fp)
+
+    def __repr__(self) -> str:
+        return (
+            f"FloorThreshold(threshold={self.threshold!r}, in-sample tpr={self.tpr:.4f}, "
+            f"tnr={self.tnr:.4f}, ppv={self.ppv:.4f})"
+        )
+
+
+def threshold_at(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    tpr: float | None = None,
+    tnr: float | None = None,
+    confidence_level: float | None = 0.95,
+    groups: ArrayLike | None = None,
+    pos_label: Hashable = None,
+    sample_weight: ArrayLike | None = None,
+) -> FloorThreshold:
+    """Find the best threshold whose TPR, or TNR, will be at least a floor on new samples.
+
+    Parameters
+    ----------
+    y_true, y_score, pos_label, sample_weight
+        As for `confusion_sweep`.
+    tpr, tnr : float
+        The floor, above 0 and at most 1. Give one of the two.
+    confidence_level : float or None
+        The chance that the true rate meets the floor. With None, only these samples must meet it,
+        and new ones then fall short about half the time.
+    groups : array_like of shape (n,), optional
+        The patient or customer of each row. Each group then counts as one sample.
+
+    Returns
+    -------
+    FloorThreshold
+
+    Raises
+    ------
+    ValueError
+        If the class has too few samples for that confidence. The message says how many it takes.
+
+    Notes
+    -----
+    Whatever the distribution, the r-th highest of m positive scores has a true TPR of at least q
+    with probability ``P(Binomial(m, q) < r)`` or more. The threshold is that score, for the least r
+    that gives the confidence. For TNR it lies just above the r-th lowest negative. With weights or
+    groups, m is Kish's effective size, and the confidence is approximate.
+
+    Examples
+    --------
+    >>> y_true, y_score = [0] * 100 + [1] * 100, [*range(100), *range(80, 180)]
+    >>> threshold_at(y_true, y_score, tpr=0.9)
+    FloorThreshold(threshold=84, in-sample tpr=0.9600, tnr=0.8400, ppv=0.8571)
+    >>> threshold_at(y_true, y_score, tpr=0.9, confidence_level=None)
+    FloorThreshold(threshold=90, in-sample tpr=0.9000, tnr=0.9000, ppv=0.9000)
+    """
+    if (tpr is None) == (tnr is None):
+        raise TypeError("threshold_at takes one floor: tpr= or tnr=")
+    name, on_tpr = ("tnr", False) if tpr is None else ("tpr", True)
+    share = as_real(tpr if on_tpr else tnr, name, low=0, high=1)
+    if share == 0:
+        raise ValueError(f"{name} must be above 0")
+    samples, codes = grouped_samples(y_true, y_score, pos_label, sample_weight, groups)
+    if confidence_level is not None:
+        level = as_real(confidence_level, "confidence_level", low=0, high=1, strict=True)
+        share = _share_to_demand(share, level, on_tpr, samples, codes)
+    share *= 1 - _ROUNDING
+
+    def choose_bins(outline: Levels) -> tuple[int, int]:
+        found = _levels_at(outline, (outline.fp[-1], outline.tp[-1]), share, on_tpr)
+        return max(min(found) - 1, 0), max(found)
+
+    stretch, outline = find_stretch(samples, choose_bins)
+    warn_if_reversed(outline)
+    scores = stretch.levels.scores
+    at, generous = _levels_at(stretch.levels, stretch.sizes(), share, on_tpr)
+    if confidence_level is None:
+        at, threshold = generous, threshold_between(scores, generous, generous + 1, samples.dtype)
+    else:
+        threshold = scores.item(at) if on_tpr else _just_above(scores.item(at + 1), samples.dtype)
+    tp, fp, tn, fn = stretch.outcomes(at)
+    return FloorThreshold(threshold, tp / (tp + fn), tn / (tn + fp), tp, fp, tn, fn)
+
+
+def _levels_at(
+    levels: Levels, sizes: tuple[float, float], share: float, on_tpr: bool
+) -> tuple[int, int]:
+    """Return the level that just meets a floor, and the safest that does as well otherwise."""
+    _, fp, tp = levels
+    if on_tpr:
+        tight = int(tp[1:-1].searchsorted(share * sizes[1])) + 1
+        return tight, int(fp.searchsorted(fp[tight], "right")) - 1
+    tight = int(fp[1:-1].searchsorted((1 - share) * sizes[0], "right"))
+    return tight, int(tp.searchsorted(tp[tight]))
+
+
+def _share_to_demand(
+    floor: float, level: float, on_tpr: bool, samples: Samples, groups: Array | None
+) -> float:
+    """Return the rate that the samples must show for the true rate to meet the floor."""
+    from scipy.special import betainc
+
+    members = samples.positive if on_tpr else ~samples.positive
+    weights = None if samples.weights is None else samples.weights[members]
+    unit = "positives" if on_tpr else "negatives"
+    if groups is not None:
+        weights, unit = np.bincount(groups[members], weights), f"groups with {unit}"
+    if weights is None:
+        size = int(np.count_nonzero(members))
+    else:
+        size, unit = int(effective_size(weights) * (1 + _ROUNDING)), f"equally weighty {unit}"
+
+    def is_enough(hits: int) -> bool:
+        return betainc(hits, size - hits + 1, floor) <= (1 - level) * (1 + _ROUNDING)
+
+    if floor == 1:
+        raise ValueError("no samples can promise a rate of 1; pass confidence_level=None")
+    if not is_enough(size):
+        needed = math.ceil(math.log1p(-level) / math.log(floor) * (1 - _ROUNDING))
+        raise ValueError(
+            f"a floor of {floor:g} at {100 * level:g}% confidence needs {needed:,} {unit}, and "
+            f"y_true has {size:,}; lower the floor or confidence_level, or set that to None"
+        )
+    return bisect.bisect_left(range(size), True, lo=1, key=is_enough) / size
+
+
+def _just_above(score: float, dtype: np.dtype[Any]) -> float:
+    if dtype.kind != "f":
+        return score + 1
+    with np.errstate(over="ignore"):
+        return math.nan if score == math.inf else float(np.nextafter(dtype.type(score), math.inf))

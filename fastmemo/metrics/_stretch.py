@@ -1,0 +1,97 @@
+"""The stretch of a sweep that can hold a wanted threshold, found without sorting the rest."""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmemo._arrays import Array, read_only
+from fastmemo._threads import spans, thread_map
+from fastmemo.kernels.metrics.bins import BIN_COUNT, assign_bins, find_in_bins
+from fastmemo.metrics._groups import effective_size
+from fastmemo.metrics._levels import Levels, find_levels
+from fastmemo.metrics._samples import SPAN, Samples
+from fastmemo.metrics._tables import cross_tabulate
+
+_BINNED_FROM = 30_000
+_PILOT_SIZE = 500
+
+
+class Stretch(NamedTuple):
+    """Consecutive levels of a sweep, and the negatives and positives below the last of them."""
+
+    levels: Levels
+    below: tuple[float, float] = (0, 0)
+
+    def sizes(self) -> tuple[float, float]:
+        """Return the negatives and positives of the whole sweep."""
+        return self.levels.fp.item(-1) + self.below[0], self.levels.tp.item(-1) + self.below[1]
+
+    def outcomes(self, level: int) -> tuple[float, float, float, float]:
+        """Return tp, fp, tn and fn at a level."""
+        _, fps, tps = self.levels
+        fp, tp = fps.item(level), tps.item(level)
+        return tp, fp, fps.item(-1) - fp + self.below[0], tps.item(-1) - tp + self.below[1]
+
+
+def find_stretch(
+    samples: Samples, choose_bins: Callable[[Levels], tuple[int, int]]
+) -> tuple[Stretch, Levels]:
+    """Return a stretch of the sweep, and an outline of all of it.
+
+    A large input is outlined by a histogram, in which bin ``i`` lies between levels ``i`` and
+    ``i + 1``. The stretch runs from the first to the last bin that ``choose_bins`` returns.
+    """
+    if len(samples.scores) < _BINNED_FROM:
+        levels = find_levels(samples)
+        return Stretch(levels), levels
+    bins = _bin_scores(samples.scores)
+    classes = samples.positive.view(np.uint8)
+    histogram = cross_tabulate(bins, classes, samples.weights, (BIN_COUNT, 2))
+    edges = np.zeros((2, BIN_COUNT + 1), histogram.dtype)
+    np.cumsum(histogram.T, axis=1, out=edges[:, 1:])
+    outline = Levels(np.arange(BIN_COUNT + 1)[::-1], *edges)
+    first, last = choose_bins(outline)
+
+    def find(span: slice) -> Array:
+        indices = np.empty(span.stop - span.start, np.intp)
+        return indices[: find_in_bins(bins[span], first, last, indices)] + span.start
+
+    levels = find_levels(samples.take(np.concatenate(thread_map(find, spans(len(bins), 4 * SPAN)))))
+    levels.fp[:] += outline.fp[first]
+    levels.tp[:] += outline.tp[first]
+    return Stretch(levels, tuple(histogram[last + 1 :].sum(axis=0).tolist())), outline
+
+
+def _bin_scores(scores: Array) -> Array:
+    """Bin the scores around the median of a few. A poor choice costs only time."""
+    pilot = scores[:: len(scores) // _PILOT_SIZE + 1].astype(np.float64)
+    finite = np.sort(pilot[np.isfinite(pilot)]).tolist() or [0.0]
+    centre = finite[len(finite) // 2]
+    # The reach ignores outliers, such as a huge number that stands for "no score".
+    trim = len(finite) // 100
+    reach = 4 * max(finite[-1 - trim] - centre, centre - finite[trim]) or 1.0
+    bins = np.empty(len(scores), np.uint16)
+    thread_map(
+        lambda span: assign_bins(scores[span], centre, reach, bins[span]), spans(len(scores), SPAN)
+    )
+    return read_only(bins)
+
+
+def warn_if_reversed(levels: Levels, stacklevel: int = 3) -> None:
+    """Warn if the area under a whole sweep is 0, or three standard errors below that of chance."""
+    area = levels.area()
+    if area >= 0.5:
+        return
+    m, n = (
+        counts.item(-1) if counts.dtype.kind == "i" else effective_size(np.diff(counts))
+        for counts in (levels.fp, levels.tp)
+    )
+    if area == 0 or area < 0.5 - 3 * math.sqrt((m + n + 1) / (12 * m * n)):
+        warnings.warn(
+            f"the scores run the other way: positives score lower than negatives (AUC {area:.2f}); "
+            "negate the scores, or check pos_label",
+            stacklevel=stacklevel,
+        )
