@@ -28,6 +28,8 @@ class Engine(Protocol):
     """A first guess at the time that a replica takes for a step."""
     stop_seconds: float
     """About what it costs a replica to enter and leave `advance`."""
+    listing_seconds: float
+    """About what it costs to list a replica's positions for a record."""
     fewest_steps: int
     """The shortest call of `advance` that is worth making."""
     together: int

@@ -30,6 +30,8 @@ class Observable:
     dtype: Any = np.int64
     reduction: Reduction = "each"
     initial = 0
+    needs_positions = True
+    """Whether an engine must list the positions for a record."""
     reads_positions = True
     """Whether a record takes time in proportion to the particles."""
     reads_start = False
@@ -68,7 +70,7 @@ class _Plain(Observable):
     renamed: str | None = None
 
     def __post_init__(self) -> None:
-        vars(self)["reads_positions"] = isinstance(self.axis, str)
+        vars(self)["needs_positions"] = vars(self)["reads_positions"] = isinstance(self.axis, str)
 
     def __repr__(self) -> str:
         return repr(self.name)

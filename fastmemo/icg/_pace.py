@@ -35,6 +35,8 @@ class Pace:
         self._batch_seconds = max(0.5 if remote else 0.1, 20 * self._engine.stop_seconds)
         readers = sum(each.reads_positions for each in run.observables)
         self._record_seconds = readers * run.game.particles * _READ_SECONDS_PER_PARTICLE
+        if any(each.needs_positions for each in run.observables):
+            self._record_seconds += self._engine.listing_seconds
         self._batch_bytes = _REMOTE_BATCH_BYTES if remote else _BATCH_BYTES
         longest_round = min(longest_round, (deadline - time.monotonic()) / _ROUNDS_TO_A_DEADLINE)
         self._longest_round = max(longest_round, _SHORTEST_ROUND_SECONDS)

@@ -7,7 +7,7 @@ import numpy as np
 from fastmemo._arrays import Array
 from fastmemo.icg._game import Game, acceptance, in_units
 from fastmemo.icg._layouts import Arrays, Layout
-from fastmemo.kernels.icg import Records, SweepRules, advance_in_sweeps, seed_generators
+from fastmemo.kernels.icg import Records, SweepRules, advance_in_sweeps, new_strip, seed_generators
 from fastmemo.kernels.icg.bitplanes import CHUNK_SITES, CHUNK_WORDS, WORD_SITES
 from fastmemo.kernels.icg.generator import GENERATOR_WORDS, LANES
 
@@ -33,6 +33,7 @@ class Parallel:
         chunks = game.sites / CHUNK_SITES + 1 / self.together
         self.step_seconds = game.moves * chunks * (2e-7 if game.beta else 2e-8)
         self.stop_seconds = game.particles * 4e-9 + chunks * 1e-7  # to and from bits
+        self.listing_seconds = game.particles * 1e-9
         self.fewest_steps = math.ceil(self.stop_seconds / self.step_seconds)
 
     def seed(self, state: Arrays, key: Array, replica_ids: Array, steps: Array) -> None:
@@ -49,5 +50,8 @@ class Parallel:
         """Any bits are a generator's state, and none becomes an index."""
 
     def advance(self, state: Arrays, now: int, stop: int, times: Array, records: Records) -> None:
+        strip, seats = new_strip(self.rules)
         positions, generators = state["positions"], state["generator"]
-        advance_in_sweeps(self.rules, positions, generators, now, stop, times, records)
+        advance_in_sweeps(
+            self.rules, strip, seats, positions, generators, now, stop, times, records
+        )

@@ -38,6 +38,7 @@ class Sequential:
         self.stop_seconds = game.particles * 2e-9 + 1e-6  # a copy of the positions, and a block
         self.fewest_steps = math.ceil(max(BLOCK_MOVES, game.particles / 8) / game.moves)
         self.together = 1
+        self.listing_seconds = 0.0
 
     def seed(self, state: Arrays, key: Array, replica_ids: Array, steps: Array) -> None:
         seed_generators(key, replica_ids, state["generator"])

@@ -132,6 +132,15 @@ def test_batches_fill_their_vectors(set_threads):
     assert engine_of(LONG).together == 1
 
 
+def test_rounds_allow_for_listing_the_particles():
+    def records_in_a_round(observe):
+        run = icg.simulate(replace(LONG, sites=2e6, particles=1e6), 1e4, observe=observe)
+        pace = Pace(run, remote=False, longest_round=1, deadline=np.inf)
+        return pace.next_stop(1, 0, np.arange(10**4))
+
+    assert records_in_a_round(icg.Tagged(0)) <= 100 < 1000 < records_in_a_round("energy")
+
+
 def test_a_quench_takes_either_update_and_new_random_numbers():
     frozen = replace(SHORT, beta=-50)  # It uses up random numbers, and stays in its corner.
     before = icg.simulate(frozen, 100, replicas=30, seed=1)

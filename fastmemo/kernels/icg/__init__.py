@@ -16,7 +16,7 @@ from fastmemo.kernels.icg.callbacks import entry_point
 from fastmemo.kernels.icg.engine import advance
 from fastmemo.kernels.icg.generator import CERTAIN, GENERATOR_WORDS, seed_generators
 from fastmemo.kernels.icg.layout import Rules, State
-from fastmemo.kernels.icg.parallel import advance_in_sweeps
+from fastmemo.kernels.icg.parallel import advance_in_sweeps, new_strip
 from fastmemo.kernels.icg.records import NOT_YET, Passage, Probes, Records
 from fastmemo.kernels.icg.starts import draw_lattices
 from fastmemo.kernels.icg.sweeps import SweepRules
@@ -41,5 +41,6 @@ __all__ = [
     "draw_lattices",
     "entry_point",
     "lattice_widths",
+    "new_strip",
     "seed_generators",
 ]

@@ -25,7 +25,7 @@ from fastmemo.kernels.icg.records import (
     record_probes,
     record_width,
 )
-from fastmemo.kernels.icg.sweeps import REACH, Strip, SweepRules, play_sweeps
+from fastmemo.kernels.icg.sweeps import REACH, Strip, SweepRules, Window, play_sweeps
 from fastmemo.kernels.search import first_reaching
 
 _NEVER = 2**63 - 1
@@ -44,8 +44,18 @@ _SEAT = np.dtype(
 )
 
 
+def new_strip(rules: SweepRules) -> tuple[Strip, NDArray[Any]]:
+    """Allocate an empty strip, and its seats."""
+    planes = (new_planes(rules.words) for _ in range(3))
+    strip = Strip._make([*planes, np.zeros((4, CHUNK_WORDS), np.uint64)])
+    return strip, np.empty(max(CHUNK_WORDS // rules.words, 1), _SEAT)
+
+
+@kernel
 def advance_in_sweeps(
     rules: SweepRules,
+    strip: Strip,
+    seats: Any,
     positions: NDArray[np.int32],
     generators: NDArray[np.uint64],
     now: int,
@@ -55,65 +65,31 @@ def advance_in_sweeps(
 ) -> None:
     """Take each replica from step ``now`` to ``stop``, filling ``records`` at ``times``.
 
-    ``generators`` is ``[replica, word of the state, lane]``, with a lane for each word of the
+    ``generators`` is ``[replica, a, b, c or counter, lane]``, with a lane for each word of the
     lattice, up to a chunk's.
     """
-    words = rules.words
-    generator = np.zeros((generators.shape[1], CHUNK_WORDS), np.uint64)
-    strip = Strip(new_planes(words), new_planes(words), new_planes(words), generator)
-    seats = np.empty(max(CHUNK_WORDS // words, 1), _SEAT)
-    _advance(rules, positions, generators, now, stop, times, records, strip, seats)
-
-
-@kernel
-def _advance(
-    rules: SweepRules,
-    positions: NDArray[np.int32],
-    generators: NDArray[np.uint64],
-    now: int,
-    stop: int,
-    times: NDArray[np.int64],
-    records: Records,
-    strip: Strip,
-    seats: Any,
-) -> None:
     _build_walls(rules, strip, seats)
     for first in range(0, len(positions), len(seats)):
-        seated = min(len(seats), len(positions) - first)
-        for place in range(seated):
-            _sit(strip, seats[place], positions[first + place], generators[first + place], now)
-        low, high = _first_window(rules, positions[first])
-        step = now
+        replicas = range(first, min(first + len(seats), len(positions)))
+        for replica in replicas:
+            _sit(strip, seats[replica - first], positions[replica], generators[replica], now)
+        step, window = now, _first_window(rules, positions[first])
         while True:
             until = _NEVER
-            for place in range(seated):
-                seat, replica = seats[place], first + place
+            for replica in replicas:
+                seat, row = seats[replica - first], positions[replica]
                 if seat.due == step:
-                    row = positions[replica]
-                    width = _measure(rules, strip, seat, step)
-                    seat.due = _watch(rules, records.passage, seat, replica, width, stop)
-                    leaves = seat.due == step
-                    while seat.noted < len(times) and times[seat.noted] == step:
-                        if records.probes is not None:
-                            _update_positions(strip, seat, low, high, row)
-                            record_probes(records.probes, replica, seat.noted, row, 0)
-                        energy = 0
-                        if len(records.energy):
-                            energy = count_pairs(strip.occupied, seat.lowest, seat.highest)
-                        record_width(records, replica, seat.noted, width, energy)
-                        seat.noted += 1
-                    if seat.noted < len(times):
-                        seat.due = times[seat.noted]
-                    if len(records.area):
-                        records.area[replica] += width if step > now else 0
-                        seat.due = step + 1
-                    if leaves:
-                        _update_positions(strip, seat, low, high, row)
+                    _find_ends(rules, strip, seat)
+                    horizon = _watch(rules, records.passage, seat, replica, stop)
+                    next_record = _record(strip, seat, window, row, replica, now, times, records)
+                    seat.due = min(horizon, next_record)
+                    if horizon == step:
+                        _update_positions(strip, seat, window, row)
                         _leave(strip, seat, generators[replica])
                 until = min(until, seat.due)
             if until == _NEVER:
                 break
-            low, high = play_sweeps(rules, strip, low, high, (until - step) * rules.moves)
+            window = play_sweeps(rules, strip, window, (until - step) * rules.moves)
             step = until
 
 
@@ -153,7 +129,7 @@ def _leave(strip: Strip, seat: Any, generator: Any) -> None:
 
 
 @kernel(inline=True)
-def _first_window(rules: SweepRules, row: NDArray[np.int32]) -> tuple[int, int]:
+def _first_window(rules: SweepRules, row: NDArray[np.int32]) -> Window:
     """Return the chunks from the first bond that holds one particle to the last."""
     particles = len(row)
     left_jam = first_reaching(row, 0, particles, 1, 1)
@@ -164,23 +140,21 @@ def _first_window(rules: SweepRules, row: NDArray[np.int32]) -> tuple[int, int]:
 
 
 @kernel(inline=True)
-def _measure(rules: SweepRules, strip: Strip, seat: Any, step: int) -> int:
-    """Find a replica's end particles again, and return its width."""
-    reach = REACH * min((step - seat.seen) * rules.moves, rules.sites)
+def _find_ends(rules: SweepRules, strip: Strip, seat: Any) -> None:
+    """Begin the look that is due, by finding the replica's first and last particles again."""
+    reach = REACH * min((seat.due - seat.seen) * rules.moves, rules.sites)
     end = seat.origin + rules.sites - 1
     seat.lowest = lowest_from(strip.occupied, max(seat.lowest - reach, seat.origin))
     seat.highest = highest_from(strip.occupied, min(seat.highest + reach, end))
-    seat.seen = step
-    return seat.highest - seat.lowest
+    seat.seen = seat.due
 
 
 @kernel(inline=True)
-def _watch(
-    rules: SweepRules, passage: Passage | None, seat: Any, replica: int, width: int, stop: int
-) -> int:
-    """Note any levels reached. Return the first step at which the replica might be done."""
+def _watch(rules: SweepRules, passage: Passage | None, seat: Any, replica: int, stop: int) -> int:
+    """Note any levels reached. Return the first step that could reach another, or be its last."""
     if passage is None:
         return stop
+    width = seat.highest - seat.lowest
     seat.noted = note_passage(passage, replica, seat.noted, seat.seen, width)
     if seat.noted == len(passage.levels):
         return seat.seen
@@ -189,9 +163,36 @@ def _watch(
 
 
 @kernel(inline=True)
-def _update_positions(strip: Strip, seat: Any, low: int, high: int, row: NDArray[np.int32]) -> None:
+def _record(
+    strip: Strip,
+    seat: Any,
+    window: Window,
+    row: NDArray[np.int32],
+    replica: int,
+    now: int,
+    times: NDArray[np.int64],
+    records: Records,
+) -> int:
+    """Take the records of this step, and return the step of the next."""
+    width, energy = seat.highest - seat.lowest, 0
+    while seat.noted < len(times) and times[seat.noted] == seat.seen:
+        if records.probes is not None:
+            _update_positions(strip, seat, window, row)
+            record_probes(records.probes, replica, seat.noted, row, 0)
+        if len(records.energy):
+            energy = count_pairs(strip.occupied, seat.lowest, seat.highest)
+        record_width(records, replica, seat.noted, width, energy)
+        seat.noted += 1
+    if len(records.area):
+        records.area[replica] += width if seat.seen > now else 0
+        return seat.seen + 1
+    return times[seat.noted] if seat.noted < len(times) else _NEVER
+
+
+@kernel(inline=True)
+def _update_positions(strip: Strip, seat: Any, window: Window, row: NDArray[np.int32]) -> None:
     """List the particles in the window again. No other has moved."""
-    lowest = max(seat.lowest, low * CHUNK_SITES)
-    highest = min(seat.highest, (high + 1) * CHUNK_SITES)
-    before = first_reaching(row, 0, len(row), low * CHUNK_SITES - seat.origin, 0)
+    first_site, last_site = window[0] * CHUNK_SITES, (window[1] + 1) * CHUNK_SITES
+    lowest, highest = max(seat.lowest, first_site), min(seat.highest, last_site)
+    before = first_reaching(row, 0, len(row), first_site - seat.origin, 0)
     list_sites(strip.occupied, lowest, highest, seat.origin, row[before:])

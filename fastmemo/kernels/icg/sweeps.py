@@ -18,6 +18,9 @@ from fastmemo.kernels.icg.generator import draw
 REACH = 2
 """The most sites that a particle can travel in a sweep."""
 
+Window = tuple[int, int]
+"""The first and the last chunk in which a particle can move. A sweep visits one more each side."""
+
 _DRAWS_AT_A_TIME = 4
 _LONE_CHUNK_SIZE = 3 * PLANES * CHUNK_WORDS  # with the empty chunks on either side
 
@@ -46,47 +49,44 @@ class Strip(NamedTuple):
 
 
 @kernel(inline=True)
-def play_sweeps(rules: SweepRules, strip: Strip, low: int, high: int, sweeps: int) -> Any:
-    """Play sweeps, given that only bonds in the chunks ``low`` to ``high`` allow a move now.
-
-    Return that window, widened to every chunk that has allowed one since.
-    """
+def play_sweeps(rules: SweepRules, strip: Strip, window: Window, sweeps: int) -> Window:
+    """Play sweeps, and return the window, widened to every chunk that has allowed a move."""
     if rules.glauber or rules.beta_sign:
-        return _play(rules, strip, low, high, sweeps)
+        return _play(rules, strip, window, sweeps)
     # With these two as constants, LLVM makes a loop that has no dynamics in it.
     free = SweepRules(rules.sites, rules.words, rules.moves, rules.sticky, False, 0, rules.uphill)
     if _last_chunk(strip) > 1:
-        return _play(free, strip, low, high, sweeps)
+        return _play(free, strip, window, sweeps)
     # A lone chunk would wait for its own stores. If it is on the stack, it stays in registers.
     lone = simd.stack_array(_LONE_CHUNK_SIZE, np.uint64)
     lone[:] = 0
     for plane in range(PLANES):
         simd.store(lone, _index(lone, plane, 1), _row(strip.occupied, plane, 1))
     _, shut_rightward, shut_leftward, generator = strip
-    _play(free, Strip(lone, shut_rightward, shut_leftward, generator), 1, 1, sweeps)
+    _play(free, Strip(lone, shut_rightward, shut_leftward, generator), (1, 1), sweeps)
     for plane in range(PLANES):
         simd.store(strip.occupied, _index(lone, plane, 1), _row(lone, plane, 1))
-    return low, high
+    return window
 
 
 @kernel(inline=True)
-def _play(rules: SweepRules, strip: Strip, low: int, high: int, sweeps: int) -> Any:
+def _play(rules: SweepRules, strip: Strip, window: Window, sweeps: int) -> Window:
     words, last = strip.generator, _last_chunk(strip)
     generator = _row(words, 0, 0), _row(words, 1, 0), _row(words, 2, 0), _row(words, 3, 0)
     for _ in range(sweeps):
-        chunks = range(max(low - 1, 1), min(high + 1, last) + 1)
-        generator, low, high = _visit(rules, strip, 0, chunks, generator, low, high)
-        generator, low, high = _visit(rules, strip, 2, chunks, generator, low, high)
-        generator, low, high = _visit(rules, strip, 1, chunks, generator, low, high)
-        generator, low, high = _visit(rules, strip, 3, chunks, generator, low, high)
-    for row in range(4):
+        chunks = range(max(window[0] - 1, 1), min(window[1] + 1, last) + 1)
+        generator, window = _visit(rules, strip, 0, chunks, generator, window)
+        generator, window = _visit(rules, strip, 2, chunks, generator, window)
+        generator, window = _visit(rules, strip, 1, chunks, generator, window)
+        generator, window = _visit(rules, strip, 3, chunks, generator, window)
+    for row in range(len(generator)):
         simd.store(words, row * CHUNK_WORDS, generator[row])
-    return low, high
+    return window
 
 
 @kernel(inline=True)
 def _visit(
-    rules: SweepRules, strip: Strip, plane: int, chunks: range, generator: Any, low: int, high: int
+    rules: SweepRules, strip: Strip, plane: int, chunks: range, generator: Any, window: Window
 ) -> Any:
     """Update the bonds that start in one plane."""
     planes, last = strip.occupied, _last_chunk(strip)
@@ -94,11 +94,11 @@ def _visit(
     for chunk in chunks:
         left, right = _sites(planes, plane, chunk), _sites(planes, plane + 1, chunk)
         swaps = left ^ right
-        if chunk == 1 or chunk >= last - 1:
+        if chunk == 1 or chunk >= last - 1:  # The last chunk may hold no bond at all.
             swaps &= ~(left & _row(strip.shut_rightward, plane, chunk))
             swaps &= ~(right & _row(strip.shut_leftward, plane, chunk))
         if last == 1 or simd.any_lane(swaps != 0):
-            low, high = min(low, chunk), max(high, chunk)
+            window = min(window[0], chunk), max(window[1], chunk)
             proposed, generator = draw(generator)
             swaps, generator = _accept(rules, planes, plane, chunk, swaps & proposed, generator)
         _flip(planes, plane, chunk, swaps)
@@ -107,7 +107,7 @@ def _visit(
         else:
             _flip(planes, 0, chunk, _shift_up(earlier_swaps, swaps))
             earlier_swaps = swaps
-    return generator, low, high
+    return generator, window
 
 
 @kernel(inline=True)
