@@ -25,7 +25,7 @@ def reconstruction(real: Real, *, peer: bool) -> float:
 def forecast_ratio(real: Real, **design: int) -> float:
     """Return the default's error over that of the best naive rule, which knows the periods."""
     y = real.load()
-    plain = partial(rcv, y, missing_ratio=0, model="seasonal_naive", **design)
+    plain = partial(rcv, y, model="seasonal_naive", **design | {"missing_ratio": 0})
     seasonal = [plain(period=period).mean_prediction_error for period in real.periods]
     found = rcv(y, **design)
     return found.mean_prediction_error / min(found.mean_baseline_error, *seasonal)

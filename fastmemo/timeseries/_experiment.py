@@ -53,12 +53,14 @@ class _Draw(NamedTuple):
 
 
 class _Ledger(NamedTuple):
-    """One plan's errors as ``[window, fold]``, its tally, and each window's kept folds."""
+    """One plan's two kinds of error as ``[2, window, fold]``, its tally, and what is kept.
 
-    reconstruction_error: Array
-    prediction_error: Array
+    That is each window's removed times, reconstructions and predictions.
+    """
+
+    errors: Array
     tally: Array
-    kept: dict[int, list[tuple[Any, Array, Array]]]
+    kept: dict[int, tuple[list[Any], list[Array], list[Array]]]
 
 
 class Experiment:
@@ -105,12 +107,14 @@ class Experiment:
             size = 16.0 * total * self.series_size
             require_memory(size, "the reconstructions", "leave keep=False, or use fewer folds")
 
-        errors = [np.full((2, len(windows.starts), p.folds * p.repeats), np.nan) for p in plans]
-        ledgers = [_Ledger(*pair, self.metric.blank_tally(), {}) for pair in errors]  # type: ignore[call-arg]
+        shapes = [(2, len(windows.starts), plan.folds * plan.repeats) for plan in plans]
+        ledgers = [
+            _Ledger(np.full(shape, np.nan), self.metric.blank_tally(), {}) for shape in shapes
+        ]
         plain = list(plans) == [(1, 0, 1)] and not (rows.has_missing or self.keep or self.executor)
         if plain and self.model.all_windows:
             forecasts = self.model.all_windows(rows, windows)
-            errors[0][1, :, 0] = self.metric.window_errors(forecasts, ledgers[0].tally)
+            ledgers[0].errors[1, :, 0] = self.metric.window_errors(forecasts, ledgers[0].tally)
         else:
             self._run_folds(plans, ledgers, total, progress)
         baseline = self.metric.window_errors(naive_windows(rows, windows))
@@ -138,7 +142,7 @@ class Experiment:
             for draw, fold, estimates in stack.enter_context(closing(found)):
                 self._record(ledgers[draw.plan], draw, fold, estimates)
                 if bar is not None:
-                    bar.update()
+                    bar.update(len(estimates.predicted))
 
     def _draws(self, plans: Sequence[Plan]) -> Iterator[_Draw]:
         """Draw in an order that no model can change. A series gets the folds it would get alone."""
@@ -158,8 +162,10 @@ class Experiment:
         t = self.rows.t
         for draw in self._draws(plans):
             visible = t[draw.training], self.y[draw.training], draw.folds, t[draw.test]
-            for fold, estimates in enumerate(run_side_by_side(imputer, model, *visible, self.keep)):
+            fold = 0
+            for estimates in run_side_by_side(imputer, model, *visible, self.keep):
                 yield draw, fold, estimates
+                fold += len(estimates.predicted)
 
     def _one_by_one(
         self, plans: Sequence[Plan]
@@ -170,9 +176,9 @@ class Experiment:
             for draw in self._draws(plans):
                 training = self.rows.take(draw.training), self.y[draw.training]
                 test = self.rows.take(draw.test)
-                for fold, removed in enumerate(draw.folds.rows):
+                for fold in range(plans[draw.plan].folds):
                     started.append((draw, fold))
-                    name = self._name(draw, fold)
+                    name, removed = self._name(draw, fold), draw.folds.removed(fold)
                     yield Fold(name, self.imputer, self.model, *training, removed, test, self.keep)
 
         # A user's code need not be thread-safe, so it runs in the caller unless asked otherwise.
@@ -186,42 +192,49 @@ class Experiment:
             found = executor_map(Fold.run, tasks(), self.executor, ahead=ahead)
         yield from ((*started.popleft(), estimates) for estimates in found)
 
-    def _name(self, draw: _Draw, fold: int) -> str:
+    def _name(self, draw: _Draw, fold: int, count: int = 1) -> str:
         series, origin = divmod(draw.window, self.splitter.origins)
-        name = f"fold {draw.first_fold + fold} of origin {origin}"
+        fold += draw.first_fold
+        name = f"fold {fold}" if count == 1 else f"one of folds {fold} to {fold + count - 1}"
+        name += f" of origin {origin}"
         if self.panel.labels is not None:
             name += f" of {self.panel.name(series)}"
         return f"{name}, at missing ratio {draw.missing_ratio:g}" if draw.missing_ratio else name
 
     def _record(self, ledger: _Ledger, draw: _Draw, fold: int, estimates: Estimates) -> None:
-        rows, removed, window = self.panel.rows, draw.folds.rows[fold], draw.window
-        place, error_of = (window, draw.first_fold + fold), self.metric.error
-        filled, predicted, reconstruction = estimates
+        """Score the folds from ``fold`` on."""
+        rows, folds, count = self.panel.rows, draw.folds, len(estimates.predicted)
+        truth = rows.y[draw.training].take(folds.removed(fold, count), axis=0)
+        shape, slot = (count, -1, *truth.shape[1:]), draw.first_fold + fold
+        filled, predicted = (
+            estimates.filled.reshape(truth.shape),
+            estimates.predicted.reshape(shape),
+        )
+        ends = folds.ends[fold : fold + count + 1]
         try:
-            truth = rows.y[draw.training].take(removed, axis=0)
-            ledger.reconstruction_error[place] = error_of(window, truth, filled)
-            ledger.prediction_error[place] = error_of(
-                window, rows.y[draw.test], predicted, ledger.tally
+            errors = self.metric.fold_errors(
+                draw.window, truth, filled, ends, predicted, ledger.tally
             )
         except Exception as error:
-            blame(error, "metric", self._name(draw, fold))
+            blame(error, "metric", self._name(draw, fold, count))
             raise
-        if reconstruction is not None:
-            times, shape = rows.times[draw.training].take(removed), (-1, *rows.y.shape[1:])
-            kept = (
-                with_zone(times, rows.clock),
-                reconstruction.reshape(shape),
-                predicted.reshape(shape),
+        ledger.errors[:, draw.window, slot : slot + count] = errors
+        if estimates.reconstructions is not None:
+            removed, reconstructions, predictions = ledger.kept.setdefault(
+                draw.window, ([], [], [])
             )
-            ledger.kept.setdefault(window, []).append(kept)
+            times, own = rows.times[draw.training], range(fold, fold + count)
+            removed += [with_zone(times.take(folds.removed(i)), rows.clock) for i in own]
+            reconstructions.append(estimates.reconstructions.reshape(shape))
+            predictions.append(predicted)
 
     def _result(self, ledger: _Ledger, baseline: Array) -> RCVResult:
         """Give every field a leading axis of series, and take it off again if there is no panel."""
         (rows, bounds, labels), origins = self.panel, self.splitter.origins
         shape = len(bounds) - 1, origins, -1
         fields: dict[str, Any] = {
-            "reconstruction_error": ledger.reconstruction_error.reshape(shape),
-            "prediction_error": ledger.prediction_error.reshape(shape),
+            "reconstruction_error": ledger.errors[0].reshape(shape),
+            "prediction_error": ledger.errors[1].reshape(shape),
             "baseline_error": baseline.reshape(shape[:2]).copy(),
             "horizon_error": self.metric.by_horizon(ledger.tally),
         }
@@ -229,10 +242,16 @@ class Experiment:
             own_rows = list(map(slice, bounds[:-1], bounds[1:]))
             fields["t"] = [with_zone(rows.times[own], rows.clock) for own in own_rows]
             fields["y"] = [rows.y[own].copy() for own in own_rows]
-            gathered = {"removed_times": list, "reconstructions": np.array, "predictions": np.array}
-            for part, (name, gather) in enumerate(gathered.items()):
-                each = [gather([fold[part] for fold in folds]) for folds in ledger.kept.values()]  # type: ignore[operator]
-                fields[name] = [each[at : at + origins] for at in range(0, len(each), origins)]
+            kept = [(times, *map(_joined, rest)) for times, *rest in ledger.kept.values()]
+            names = "removed_times", "reconstructions", "predictions"
+            for name, each in zip(names, zip(*kept, strict=True), strict=True):
+                fields[name] = [
+                    list(each[at : at + origins]) for at in range(0, len(each), origins)
+                ]
         if labels is None:
             fields = {name: value[0] for name, value in fields.items()}
         return RCVResult(self.metric.name, series=labels, **fields)
+
+
+def _joined(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -8,15 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmemo._arrays import Array, read_only
-from fastmemo._threads import spans, thread_map
+from fastmemo._threads import spans, team, thread_map
 from fastmemo.kernels.timeseries.profile import Given, Profile, plan_profile
 from fastmemo.kernels.timeseries.scoring import Windows
-from fastmemo.kernels.timeseries.search import VALLEY_FIELDS, climb, forecast_refitted, scan_rows
+from fastmemo.kernels.timeseries.search import (
+    PROBE_FIELDS,
+    SPARE_PROBES,
+    climb,
+    forecast_refitted,
+    scan_rows,
+)
 from fastmemo.timeseries._kalman import Parameters
 from fastmemo.timeseries._series import Column, Series, columns_of
 
 _POINTS_A_TASK = 200_000  # Times the trials at each point.
 _WINDOW_POINTS_A_TASK = 5_000
+_CLIMB_SECONDS_A_POINT = 1e-7
 _STARTS = 3
 
 
@@ -48,7 +55,8 @@ def refit_windows(series: Series, windows: Windows) -> Array:
 
     def run(task: tuple[tuple[Array, Array], slice]) -> None:
         (y, out), part = task
-        forecast_refitted(series.t, series.gaps, y, Windows(*(rows[part] for rows in windows)), out)
+        own = Windows(*(rows[part] for rows in windows))
+        forecast_refitted(team(0), series.t, series.gaps, y, own, out)
 
     thread_map(run, list(itertools.product(columns, parts)))
     return np.ascontiguousarray(forecasts.T).reshape(series.y.shape)
@@ -75,9 +83,9 @@ def fit_parameters(columns: list[Column], given: Given) -> Parameters:
         grid = np.empty((profile.u_count, profile.v_count))
         parts = spans(len(grid), max(_POINTS_A_TASK // (len(y) * profile.v_count), 1))
         thread_map(lambda rows: scan_rows(gaps, y, profile, rows.start, grid[rows]), parts)
-        found = Parameters(
-            *climb(gaps, y, profile, grid, np.empty((grid.size // 2, VALLEY_FIELDS)))
-        )
+        probes = np.empty((grid.size // 2 + SPARE_PROBES, PROBE_FIELDS))
+        board = team(_CLIMB_SECONDS_A_POINT * len(y))
+        found = Parameters(*climb(board, gaps, y, profile, grid, probes))
     if not (all(map(math.isfinite, found)) and found.variance >= sys.float_info.min):
         raise ValueError("the fitted variance is beyond the range of float64; rescale y")
     return found

@@ -3,26 +3,34 @@
 Nothing is invented before a column's first value, and a column that has none is left as NaN.
 """
 
+import functools
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from fastmemo._arrays import Array, read_only
-from fastmemo._threads import thread_map
+from fastmemo._threads import spans, thread_map
+from fastmemo.kernels.timeseries.decay import FORGOTTEN
 from fastmemo.kernels.timeseries.folds import LANES, filter_folds, forecast_folds, join_beliefs
 from fastmemo.kernels.timeseries.survey import measure_gaps
 from fastmemo.timeseries._kalman import Parameters, rate_of, worth_threads
 from fastmemo.timeseries._learners import Learner, Rows
 from fastmemo.timeseries._splits import Folds
 
+_FORECASTS_AT_ONCE = 2**15  # They stay in the cache until they are scored.
+
 
 class Estimates(NamedTuple):
-    """Those of a fold's removed rows and of its test rows, and its whole series if that is kept."""
+    """What some folds make of their removed rows, one fold after another, and of the test rows.
+
+    ``predicted`` and ``reconstructions``, which is None unless kept, are ``[fold, row, column]``.
+    """
 
     filled: Array
     predicted: Array
-    reconstruction: Array | None
+    reconstructions: Array | None
 
 
 def blame(error: Exception, role: str, fold: str) -> None:
@@ -44,21 +52,27 @@ class Fold(NamedTuple):
 
     def run(self) -> Estimates:
         y = self.y.copy()
-        y[self.removed] = np.nan
-        holes = np.isnan(y.T)
-        usable = np.logical_not(holes.all(axis=1))
-        for column in np.flatnonzero(np.isnan(self.y[0])):
-            holes[column, : np.isnan(self.y[:, column]).argmin()] = False
-        if len(wanted := np.flatnonzero(holes.any(axis=0))):
+        holes, usable = np.isnan(y.T, order="C"), []
+        for column, own in enumerate(holes):
+            y[:, column][self.removed], own[self.removed] = np.nan, True
+            usable.append(not own[own.argmin()])
+            if math.isnan(self.y[0, column]):
+                own[: np.isnan(self.y[:, column]).argmin()] = False
+        if len(wanted := functools.reduce(np.logical_or, holes).nonzero()[0]):
             estimates = self._ask("imputer", y, usable, self.training.take(wanted))
-            y[wanted] = np.where(holes.T.take(wanted, axis=0), estimates, y.take(wanted, axis=0))
+            for column, own in enumerate(holes):
+                y[:, column][own] = estimates[:, column][own.take(wanted)]
         predicted = self._ask("model", y, usable, self.test)
-        return Estimates(y.take(self.removed, axis=0), predicted, y if self.keep else None)
+        return Estimates(
+            y.take(self.removed, axis=0),
+            predicted[np.newaxis],
+            y[np.newaxis] if self.keep else None,
+        )
 
-    def _ask(self, role: str, y: Array, usable: Array, wanted: Rows) -> Array:
+    def _ask(self, role: str, y: Array, usable: list[bool], wanted: Rows) -> Array:
         estimate = getattr(self, role).estimate
         try:
-            if usable.all():
+            if all(usable):
                 return estimate(self.training, y, wanted)
             estimates = np.full((len(wanted.t), len(usable)), np.nan)
             estimates[:, usable] = estimate(self.training, y[:, usable], wanted)
@@ -74,7 +88,7 @@ class _FilledColumn(NamedTuple):
     removed: Array
     holes: Array
     missing: Array
-    last_means: list[float]
+    last_means: Array
 
 
 def _fill_side_by_side(
@@ -94,11 +108,16 @@ def _fill_side_by_side(
     join_beliefs(removed[0], removed[1], imputer.mean)
     join_beliefs(missing[0], missing[1], imputer.mean)
     last_means, filled = np.empty(LANES), removed[0, 0]
-    forecast_folds(*series, *model.for_filter, filled, missing[0, 0], last_means)
+    # What lies this far back leaves no trace in float64.
+    past = max(int(t.searchsorted(t[-1] - FORGOTTEN * model.length)) - first - 1, 0)
+    recent = gaps[past:], series[1][past:], series[2][past:], first_fold, *model.for_filter
+    skipped = LANES * holes.searchsorted(first + past)
+    forecast_folds(*recent, filled[past:], missing[0, 0, skipped:], last_means)
     if first:
         filled = np.concatenate([y[:first], filled])
-    last = last_means.tolist() if first < len(t) else [np.nan] * LANES
-    return _FilledColumn(filled, holes, missing[0, 0], last)
+    if first == len(t):
+        last_means[:] = np.nan
+    return _FilledColumn(filled, holes, missing[0, 0], last_means)
 
 
 def run_side_by_side(
@@ -113,20 +132,22 @@ def run_side_by_side(
     """Yield what `Fold.run` gives for two fixed processes, from three passes for `LANES` folds."""
     with np.errstate(over="ignore"):
         decays = np.exp((t[-1] - t_test) * rate_of(model.length))
-
-    def stacked(parts: list[Array]) -> Array:
-        return parts[0] if len(parts) == 1 else np.stack(parts, axis=1)
-
-    for first_fold in range(0, len(folds.rows), LANES):
-        fills = [_fill_side_by_side(imputer, model, t, c, folds.labels, first_fold) for c in y.T]
-        for lane, rows in enumerate(folds.rows[first_fold : first_fold + LANES]):
-            filled = stacked([column.removed.take(rows) for column in fills])
-            predicted = stacked([decays * column.last_means[lane] for column in fills])
+    total, most = len(folds.ends) - 1, max(_FORECASTS_AT_ONCE // (len(t_test) * y.shape[1]), 1)
+    for first in range(0, total, LANES):
+        fills = [_fill_side_by_side(imputer, model, t, own, folds.labels, first) for own in y.T]
+        for lanes in spans(min(LANES, total - first), most):
+            count = lanes.stop - lanes.start
+            rows = folds.removed(first + lanes.start, count)
+            filled, predicted = (
+                np.empty((len(rows), len(fills))),
+                np.empty((count, len(t_test), len(fills))),
+            )
+            kept = y[np.newaxis].repeat(count, axis=0) if keep else None
+            for column, fill in enumerate(fills):
+                fill.removed.take(rows, out=filled[:, column], mode="clip")  # Unbuffered
+                np.multiply(fill.last_means[lanes, np.newaxis], decays, out=predicted[..., column])
+                if kept is not None:
+                    kept[folds.labels[rows] - first - lanes.start, rows, column] = filled[:, column]
+                    kept[:, fill.holes, column] = fill.missing.reshape(-1, LANES).T[lanes]
             predicted += model.mean
-            reconstruction = None
-            if keep:
-                reconstruction = y.copy()
-                reconstruction[rows] = filled.reshape(-1, len(fills))
-                for out, column in zip(reconstruction.T, fills, strict=True):
-                    out[column.holes] = column.missing[lane::LANES]
-            yield Estimates(filled, predicted, reconstruction)
+            yield Estimates(filled, predicted, kept)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmemo._arrays import Array, read_only
+from fastmemo._arrays import Array
 from fastmemo._threads import thread_map
 from fastmemo.kernels.timeseries.kalman import (
     TRIALS,
@@ -66,11 +66,13 @@ class Parameters(NamedTuple):
         if alike and y.ndim == 2 and y.shape[1] >= _MANY_COLUMNS and series.variances is None:
             means, squares = np.zeros((2, y.shape[1]))
             together = _STREAMS if y.flags.fnc else len(means)
-            arguments = series.gaps, y if not y.flags.writeable else read_only(y), *self.for_filter
+            arguments = series.gaps, y, *self.for_filter
             log_determinant = len(means) * likelihood_columns(*arguments, together, means, squares)
             scale = self._scale
             return _density(y.size, scale, log_determinant, float(squares.sum()) / scale / scale)
         columns = series.columns(noiseless=self.noiseless)
+        if len(columns) == 1:
+            return self._column_likelihood(columns[0])
         large = worth_threads(len(columns), len(y))
         return sum(thread_map(self._column_likelihood, columns, large=large))
 

@@ -94,9 +94,9 @@ def _by_column(
     estimate: Callable[[Column, Array, Array | None], Array], known: Rows, y: Array, wanted: Rows
 ) -> Array:
     estimates, t_new = np.empty((len(wanted.t), y.shape[1])), read_only(wanted.t)
-    for values, out in zip(y.T, estimates.T, strict=True):
-        column = Column.known(known.t, values, None, known.inputs)
-        out[:] = np.ravel(estimate(column, t_new, wanted.inputs))
+    for index in range(y.shape[1]):
+        column = Column.known(known.t, y[:, index], None, known.inputs)
+        estimates[:, index] = estimate(column, t_new, wanted.inputs)
     return estimates
 
 
@@ -114,7 +114,7 @@ def _regressed(regressor: Regressor, column: Column, t_new: Array, inputs: Array
         return np.column_stack([t] if inputs is None else [t, inputs])
 
     fitted = fitted_copy(regressor, features(column.t, column.inputs), column.y)
-    return fitted.predict(features(t_new, inputs))
+    return np.ravel(fitted.predict(features(t_new, inputs)))
 
 
 def _lagged(model: Lagged, known: Rows, y: Array, wanted: Rows) -> Array:

@@ -1,6 +1,6 @@
 """The ``metric=`` argument: the error of some rows, of all windows, and at each step ahead."""
 
-import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from fastmemo.kernels.timeseries.scoring import (
     ABSOLUTE,
     RELATIVE,
     SQUARED,
-    mean_loss,
+    fold_losses,
     pool_by_step,
     window_losses,
 )
@@ -18,7 +18,8 @@ from fastmemo.timeseries._naive import naive_error
 from fastmemo.timeseries._series import Column, Series, columns_of
 from fastmemo.timeseries._splits import Splitter
 
-NO_TALLY = np.empty((2, 0))
+_NO_TALLY = np.empty((2, 0))
+_NO_ENDS = np.zeros(2, np.int32)
 
 _LOSSES = {"rmse": SQUARED, "mae": ABSOLUTE, "mape": RELATIVE, "mase": ABSOLUTE}
 
@@ -60,23 +61,42 @@ class Metric:
     def blank_tally(self) -> Array:
         return np.zeros((2, self.rows.y.size))
 
-    def error(self, window: int, truth: Array, estimate: Array, tally: Array = NO_TALLY) -> float:
-        """Return the error of some rows. With a ``tally``, they are the window's test rows."""
+    def fold_errors(
+        self, window: int, truth: Array, filled: Array, ends: Array, predicted: Array, tally: Array
+    ) -> Array:
+        """Return the reconstruction and prediction errors of some folds, as ``[2, fold]``.
+
+        ``ends`` parts the removed rows among the folds. All rows have the shape of those of ``y``.
+        """
+        start = self.windows.starts.item(window)
+        test, errors = (
+            self.rows.y[start : start + predicted.shape[1]],
+            np.empty((2, len(predicted))),
+        )
         if self.scales is not None:
-            truth, estimate = truth / self.scales[window], estimate / self.scales[window]
-        first = self.windows.starts.item(window) * self.columns
-        mean = mean_loss(read_only(truth.ravel()), estimate.ravel(), self.loss, tally, first)
-        if self.function is None or math.isnan(mean):
-            return math.sqrt(mean) if self.loss == SQUARED else mean
-        estimate = estimate.reshape(truth.shape)
+            rows = truth, filled, test, predicted
+            truth, filled, test, predicted = (each / self.scales[window] for each in rows)
+        removed = read_only(truth.ravel()), filled.ravel(), ends, self.columns
+        ahead = read_only(test.ravel()), predicted.reshape(len(predicted), -1)
+        fold_losses(*removed, *ahead, self.loss, tally, start * self.columns, errors)
+        if self.function is None:
+            return np.sqrt(errors) if self.loss == SQUARED else errors
+        for fold, own in enumerate(map(slice, ends[:-1] - ends[0], ends[1:] - ends[0])):
+            pairs = (truth[own], filled[own]), (test, predicted[fold])
+            errors[:, fold] = [self._call(self.function, *pair) for pair in pairs]
+        return errors
+
+    def _call(self, function: Callable[..., Any], truth: Array, estimate: Array) -> float:
         known = ~np.isnan(truth - estimate)
         known = columns_of(known).all(axis=0) if self.whole_rows else known
-        error = as_floats(self.function(truth[known], estimate[known]), "the metric's result")
+        if not known.any():
+            return np.nan
+        error = as_floats(function(truth[known], estimate[known]), "the metric's result")
         if error.size != 1:
             raise ValueError(f"metric must return one number, not an array of shape {error.shape}")
         return error.item()
 
-    def window_errors(self, forecasts: Array, tally: Array = NO_TALLY) -> Array:
+    def window_errors(self, forecasts: Array, tally: Array = _NO_TALLY) -> Array:
         """Return each window's error, from forecasts in the shape of ``y``."""
         y, errors = self.rows.y, np.empty(len(self.windows.starts))
         if self.function is None and self.scales is None:
@@ -84,7 +104,8 @@ class Metric:
             window_losses(*flat, self.windows, self.loss, tally, errors)
             return np.sqrt(errors) if self.loss == SQUARED else errors
         for window, rows in enumerate(map(slice, self.windows.starts, self.windows.stops)):
-            errors[window] = self.error(window, y[rows], forecasts[rows], tally)
+            one_fold = y[:0], forecasts[:0], _NO_ENDS, forecasts[np.newaxis, rows]
+            errors[window] = self.fold_errors(window, *one_fold, tally)[1, 0]
         return errors
 
     def by_horizon(self, tally: Array) -> Array:

@@ -14,8 +14,8 @@ from fastmemo.timeseries._series import (
     Timeline,
     as_inputs,
     as_values,
-    read_series,
     read_times,
+    sorted_series,
     take,
 )
 
@@ -51,8 +51,9 @@ def read_panel(y: Any, t: Any, inputs: Any, by: Any) -> Panel:
     if t is None and index is not None:
         _require_rising(index, codes)
     if codes is None:
-        rows = read_series(np.arange(float(len(values))) if t is None else t, values, inputs=inputs)
-        panel = Panel(rows._replace(y=read_only(rows.y)), np.array([0, len(values)]), None)
+        t = np.arange(float(len(values))) if t is None else t
+        rows = sorted_series(t, read_only(values), has_missing, None, inputs)
+        panel = Panel(rows, np.array([0, len(values)]), None)
     else:
         inputs = as_inputs(inputs, "X", len(values))
         panel = Panel(*_sort_series(t, values, has_missing, inputs, codes), labels)

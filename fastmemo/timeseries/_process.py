@@ -105,11 +105,11 @@ class Process(ABC):
     def _predict(self, series: Series, t_new: Any, inputs_new: Any, return_std: bool) -> Any:
         predictor = self._predictor(series)
         new = Timeline.of(read_times(t_new, "t_new"), series.clock, "t_new")
-        inputs = take(as_inputs(inputs_new, "X_new", len(new.t)), new.order)
-        if (inputs is not None or series.inputs is not None) and (
-            np.shape(inputs)[1:] != np.shape(series.inputs)[1:]  # type: ignore[arg-type]
-        ):
-            raise ValueError("X and X_new must both be given, with the same columns")
+        inputs = None
+        if inputs_new is not None or series.inputs is not None:
+            inputs = take(as_inputs(inputs_new, "X_new", len(new.t)), new.order)
+            if inputs is None or series.inputs is None or len(inputs.T) != len(series.inputs.T):
+                raise ValueError("X and X_new must both be given, with the same columns")
         columns = series.columns(noiseless=predictor.noiseless)
         if len(new.t) * len(columns) > MAX_VALUES:
             raise ValueError(f"the result would have over {MAX_VALUES:,} entries; split t_new")

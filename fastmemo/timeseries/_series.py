@@ -1,6 +1,7 @@
 """A user's times and values, checked and put in order."""
 
 import datetime
+from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -28,6 +29,8 @@ MAX_MAGNITUDE = 1e140
 
 Span = datetime.timedelta | np.timedelta64
 
+_PLAIN = Clock()
+
 
 class Column(NamedTuple):
     """One column's known values, with their own error ``variances`` and their ``inputs``."""
@@ -44,12 +47,14 @@ class Column(NamedTuple):
         cls, t: Array, y: Array, variances: Array | None = None, inputs: Array | None = None
     ) -> Self:
         """Leave out the NaN of ``y``. ``t`` is sorted."""
-        known_t, known_y = np.empty(len(t)), np.empty(len(t))
-        count = drop_missing(read_only(t), read_only(y), known_t, known_y)
-        t, gaps = read_only(known_t[:count]), np.empty(count + 1)
+        known = np.empty((2, len(t)))
+        count = drop_missing(read_only(t), read_only(y), known[0], known[1])
+        known.setflags(write=False)
+        t, gaps = known[0, :count], np.empty(count + 1)
         _, has_repeats = measure_gaps(t, gaps)
-        extras = [None if rows is None else rows[~np.isnan(y)] for rows in (variances, inputs)]
-        return cls(t, gaps, read_only(known_y[:count]), has_repeats, *extras)
+        variances = None if variances is None else variances[~np.isnan(y)]
+        inputs = None if inputs is None else inputs[~np.isnan(y)]
+        return cls(t, gaps, known[1, :count], has_repeats, variances, inputs)
 
     def conflicts(self) -> Array:
         """Return the rows that have the time of the row before, and another value."""
@@ -82,7 +87,8 @@ class Timeline(NamedTuple):
     @classmethod
     def of(cls, times: Times, clock: Clock, name: str) -> Self:
         """Check and sort what `read_times` returns."""
-        t = given = read_only(clock.floats(times, name))
+        as_they_are = clock is _PLAIN and times.values.dtype == np.float64
+        t = given = times.values if as_they_are else read_only(clock.floats(times, name))
         gaps, order = np.empty(len(t) + 1), None
         in_order, has_repeats = measure_gaps(t, gaps)
         if not in_order:
@@ -120,14 +126,19 @@ class Series(NamedTuple):
 
     def columns(self, *, noiseless: bool = False) -> list[Column]:
         """Return each column's known values. Without noise, a time has only one value."""
-        t, inputs, values = self.t, self.inputs, columns_of(self.y)
-        variances = [None] * len(values) if self.variances is None else columns_of(self.variances)
-        pairs = zip(values, variances, strict=True)
-        if self.has_missing:
-            columns = [Column.known(t, y, own, inputs) for y, own in pairs]
+        t, inputs, variances = self.t, self.inputs, self.variances
+        if self.y.ndim == 1 and not self.has_missing:
+            columns = [Column(t, self.gaps, self.y, self.has_repeats, variances, inputs)]
         else:
-            gaps, repeats = self.gaps, self.has_repeats
-            columns = [Column(t, gaps, read_only(y), repeats, own, inputs) for y, own in pairs]
+            pairs = zip_longest(
+                columns_of(self.y), () if variances is None else columns_of(variances)
+            )
+            columns = [
+                Column.known(t, y, own, inputs)
+                if self.has_missing
+                else Column(t, self.gaps, read_only(y), self.has_repeats, own, inputs)
+                for y, own in pairs
+            ]
         if not (noiseless and self.has_repeats and self.variances is None):
             return columns
         for column in columns:
@@ -183,17 +194,23 @@ def as_span(days: float) -> np.timedelta64:
 
 def read_series(t: Any, y: Any, *, errors: Any = None, inputs: Any = None) -> Series:
     """Check and sort a series, with its ``errors=`` and its ``X=``."""
-    require_aligned(y=y, t=t, errors=errors, X=inputs)
-    values, has_missing = as_values(y)
+    if not type(t) is type(y) is np.ndarray:
+        require_aligned(y=y, t=t, errors=errors, X=inputs)
+    return sorted_series(t, *as_values(y), errors, inputs)
+
+
+def sorted_series(t: Any, values: Array, has_missing: bool, errors: Any, inputs: Any) -> Series:
+    """Do the rest of `read_series`, after `as_values`."""
     times = read_times(t, "t")
     if len(times.values) != len(values):
         require_same_length(t=times.values, y=values)
-    clock = Clock.of(times, "t")
+    clock = _PLAIN if times.values.dtype.kind == "f" else Clock.of(times, "t")
     floats, gaps, has_repeats, order = Timeline.of(times, clock, "t")
-    variances = None if errors is None else take(_as_variances(errors, values), order)
-    inputs = take(as_inputs(inputs, "X", len(values)), order)
-    ordered = take(times.values, order), floats, gaps, take(values, order)
-    return Series(clock, *ordered, has_repeats, has_missing, variances, inputs)
+    variances = None if errors is None else _as_variances(errors, values)
+    rows = times.values, values, variances, as_inputs(inputs, "X", len(values))
+    stamps, values, variances, inputs = rows if order is None else (take(r, order) for r in rows)
+    values = values if order is None else read_only(values)
+    return Series(clock, stamps, floats, gaps, values, has_repeats, has_missing, variances, inputs)
 
 
 def _require_size(array: Array, name: str) -> None:

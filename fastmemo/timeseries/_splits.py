@@ -18,10 +18,18 @@ _TEST_SHARE = 0.2
 
 
 class Folds(NamedTuple):
-    """Each training row's fold, and the rows of each fold. Rows in no fold have the next label."""
+    """Each training row's fold, and all rows by fold, with where each fold starts and ends.
+
+    Rows in no fold have the next label.
+    """
 
     labels: Array
-    rows: list[Array]
+    rows: Array
+    ends: Array
+
+    def removed(self, first: int, count: int = 1) -> Array:
+        """Return the rows of some folds, one fold after another."""
+        return self.rows[self.ends[first] : self.ends[first + count]]
 
 
 def folds_that_fit(missing_ratio: float) -> int:
@@ -118,7 +126,9 @@ class Splitter:
         """Draw disjoint folds that each hold the ratio, or else that leave no candidate over."""
         first, start = self.windows.firsts.item(window), self.windows.starts.item(window)
         if missing_ratio == 0:
-            return Folds(np.ones(start - first, np.int32), [np.empty(0, np.intp)])
+            return Folds(
+                np.ones(start - first, np.int32), np.empty(0, np.intp), np.zeros(2, np.int32)
+            )
         count = self.candidates.item(window)
         size, extra = divmod(count, folds)
         if missing_ratio is not None:
@@ -135,6 +145,6 @@ class Splitter:
         if self._starts is not None:
             labels = labels.repeat(np.diff(self._starts[first : start + 1]))
 
-        ends, rows = np.zeros(folds + 1, dtype=np.int32), np.empty(len(labels), dtype=np.intp)
-        group_by_label(labels, ends, rows)
-        return Folds(labels, [rows[a:b] for a, b in pairwise([0, *ends[:-1].tolist()])])
+        ends, rows = np.zeros(folds + 2, dtype=np.int32), np.empty(len(labels), dtype=np.intp)
+        group_by_label(labels, ends[1:], rows)
+        return Folds(labels, rows, ends[:-1])

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmemo._arrays import read_only
+from fastmemo._threads import team
 from fastmemo.kernels.timeseries import (
     decay,
     folds,
@@ -111,7 +112,8 @@ def searched(gaps, y):
     plan = profile.plan_profile(gaps, y, profile.Given())
     grid = np.empty((plan.u_count, plan.v_count))
     search.scan_rows(gaps, y, plan, 0, grid)
-    return search.climb(gaps, y, plan, grid, np.empty((grid.size // 2, search.VALLEY_FIELDS)))
+    probes = np.empty((grid.size // 2 + search.SPARE_PROBES, search.PROBE_FIELDS))
+    return search.climb(team(1), gaps, y, plan, grid, probes)
 
 
 @settings(max_examples=15)
@@ -133,7 +135,7 @@ def windows_of(*rows):
 def test_forecast_refitted(p):
     (gaps, y), forecasts, end = p.series, np.empty(len(p.t)), len(p.t)
     windows = (0, end - 3, end), (0, end - 6, end - 3)
-    search.forecast_refitted(p.t, gaps, y, windows_of(*windows), forecasts)
+    search.forecast_refitted(team(0), p.t, gaps, y, windows_of(*windows), forecasts)
     for _, start, stop in windows:
         mean, variance, length, noise = searched(gaps[: start + 1], y[:start])
         known = p.t[:start], y[:start] - mean, 1 / length, noise / variance
@@ -326,6 +328,22 @@ def test_mean_loss(loss, size):
     assert found == pytest.approx(reference.mean_loss(truth, estimate, loss), rel=1e-13)
     assert_array_equal(tally[1], np.r_[1, 1, 2 - np.isnan(truth), 1])
     assert tally[0, 2] - 1 == pytest.approx(reference.mean_loss(truth[:1], estimate[:1], loss))
+
+
+@given(st.lists(st.integers(1, 20), min_size=1, max_size=4), st.integers(1, 3))
+def test_fold_losses(sizes, columns):
+    rng, ends = np.random.default_rng(sizes), 5 + np.cumsum([0, *sizes], dtype=np.int32)
+    truth, filled = rng.normal(size=(2, sum(sizes) * columns))
+    test, predicted = rng.normal(size=7), rng.normal(size=(len(sizes), 7))
+    tally, means = np.zeros((2, 9)), np.empty((2, len(sizes)))
+    pairs = read_only(truth), filled, ends, columns, read_only(test), predicted
+    scoring.fold_losses(*pairs, scoring.SQUARED, tally, 2, means)
+    for fold, own in enumerate(np.split(np.c_[truth, filled], np.cumsum(sizes)[:-1] * columns)):
+        expected = [
+            reference.mean_loss(*pair, "squared") for pair in (own.T, (test, predicted[fold]))
+        ]
+        assert_allclose(means[:, fold], expected)
+    assert_allclose(tally[0, 2:], ((predicted - test) ** 2).sum(axis=0))
 
 
 @given(st.integers(0, 999), st.integers(1, 3))

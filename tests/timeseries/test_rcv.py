@@ -77,12 +77,23 @@ def test_follows_the_definition(columns, keywords, impute, forecast):
             assert_allclose(found, [np.sqrt(np.nanmean(miss**2)) for miss in misses], rtol=1e-5)
 
 
-@pytest.mark.parametrize("process", [OrnsteinUhlenbeck(9, 1, 15), PROCESS])
+@pytest.mark.parametrize(
+    "process", [OrnsteinUhlenbeck(9, 1, 15), PROCESS, OrnsteinUhlenbeck(9, 1, 2, 5)]
+)
 def test_two_fixed_processes_equal_their_own_predict(process):
     t = np.arange(1200) // 2
     y = process.sample(t, rng=3)
+    y[(t % 9 == 3) | (t < 5)] = np.nan
     found = rcv(y, t=t, imputer=process, model=process)
     assert_same_errors(found, rcv(y, t=t, imputer=process.predict, model=process.predict))
+
+
+def test_folds_with_long_windows_are_scored_a_few_at_a_time():
+    y, design = PROCESS.sample(np.arange(20_000), rng=0), {"test_size": 0.5, "keep": True}
+    found = rcv(y, folds=20, **design, **FIXED)
+    expected = rcv(y, folds=20, imputer=PROCESS.predict, model=OTHER.predict, **design)
+    assert_same_errors(found, expected)
+    assert_allclose(found.reconstructions, expected.reconstructions)
 
 
 def test_folds_share_out_the_known_times_and_never_part_equal_ones():

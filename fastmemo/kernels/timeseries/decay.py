@@ -20,8 +20,9 @@ WIDTH = 16
 LEAST_RENEWAL = 1e-60
 """Stands in for zero at a repeated time, so that a filter without noise never divides by zero."""
 
-# Decays below exp(-200) count as zero, because their powers would be slow, subnormal numbers.
-_FORGOTTEN = 200.0
+FORGOTTEN = 200.0
+"""Decays over more length scales count as zero. Their powers would be slow, subnormal numbers."""
+
 # Below this many length scales, 1 - decay loses digits, and its series is quicker too.
 _SHORT = 0.5
 _LOSS_SERIES = tuple((-1) ** k / math.factorial(k + 1) for k in range(14))
@@ -36,7 +37,7 @@ def decay_and_renewal(elapsed: simd.Vector) -> tuple[simd.Vector, simd.Vector]:
         loss = elapsed * polynomial(elapsed, _LOSS_SERIES)
         decay = 1.0 - loss
     if simd.any_lane(~short):
-        far = simd.where(elapsed < _FORGOTTEN, exp(-simd.minimum(elapsed, _FORGOTTEN)), 0.0)
+        far = simd.where(elapsed < FORGOTTEN, exp(-simd.minimum(elapsed, FORGOTTEN)), 0.0)
         decay, loss = simd.where(short, decay, far), simd.where(short, loss, 1.0 - far)
     return decay, simd.multiply_add(loss, decay, loss)
 

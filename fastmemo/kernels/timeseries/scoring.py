@@ -73,6 +73,30 @@ def mean_loss(truth: Floats, estimate: Floats, loss: int, tally: Floats, first: 
 
 
 @kernel
+def fold_losses(
+    truth: Floats,
+    filled: Floats,
+    ends: Integers,
+    columns: int,
+    test: Floats,
+    predicted: Floats,
+    loss: int,
+    tally: Floats,
+    first: int,
+    means: Floats,
+) -> None:
+    """Write to ``means[2, fold]`` each fold's `mean_loss` on its removed rows, and on the test.
+
+    The flat ``truth`` and ``filled`` hold the rows from ``ends[0]`` on, fold after fold. Only the
+    test, against each row of ``predicted``, counts towards the tally.
+    """
+    for i in range(len(predicted)):
+        start, stop = (ends[i] - ends[0]) * columns, (ends[i + 1] - ends[0]) * columns
+        means[0, i] = mean_loss(truth[start:stop], filled[start:stop], loss, tally[:0], first)
+        means[1, i] = mean_loss(test, predicted[i], loss, tally, first)
+
+
+@kernel
 def window_losses(
     y: Floats,
     forecasts: Floats,

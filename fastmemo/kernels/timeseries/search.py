@@ -1,7 +1,7 @@
 """The most likely Ornstein-Uhlenbeck process: scan a grid, and descend into its valleys.
 
-A point is a deviance, a ``u`` and a ``v``, which `profile` explains. Four values of ``v`` cost no
-more than one.
+A point is a deviance, a ``u`` and a ``v``, which `profile` explains. A *probe* is a row of an array
+that tries one ``u`` with four values of ``v``, since those cost no more than one.
 """
 
 import math
@@ -11,15 +11,21 @@ import numpy as np
 
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
+from fastmemo.kernels.sharing import Board, share
 from fastmemo.kernels.timeseries.decay import Floats
 from fastmemo.kernels.timeseries.kalman import TRIALS, filter_series
 from fastmemo.kernels.timeseries.profile import Four, Given, Profile, evaluate, plan_profile
 from fastmemo.kernels.timeseries.scoring import Windows
 
 Point = tuple[float, float, float]
+Surface = tuple[Floats, Floats, Profile, Floats]
 
-VALLEY_FIELDS = 6
-_VALUE, _V, _BOUND, _ROW, _COLUMN, _WAITING = range(VALLEY_FIELDS)
+PROBE_FIELDS = 16
+_U, _VS, _VALUES = 0, 1, 1 + TRIALS
+# A probe of a valley also says where that is in the grid, how deep it is, and how deep it may be.
+_ROW, _COLUMN, _V, _DEPTH, _BOUND, _WAITING = range(1 + 2 * TRIALS, PROBE_FIELDS - 1)
+
+SPARE_PROBES = 3
 
 _MAX_STEPS = 100
 _MAX_STRIDE = 2.0
@@ -27,6 +33,7 @@ _SAME_BASIN = 0.25
 _DIFFERENCE = 1e-3
 _PROCESSES = 4 * TRIALS
 _EVEN = (0.0, 1.0, 2.0, 3.0)
+_STENCIL = (-1.0, 0.0, 1.0, 0.0)
 _ZOOM = (-0.5, -0.2, 0.2, 0.5)
 # Where the minimum lies at an infinite v, Newton's steps are all about 1. Longer ones get there.
 _STRETCHES = (1.0, 0.5, 2.0, 5.0)
@@ -38,10 +45,25 @@ def _spaced(v: float, unit: float, places: Four) -> Four:
 
 
 @kernel(inline=True)
-def _lowest(values: Four, u: float, vs: Four, best: Point) -> Point:
+def _aim(probe: Floats, u: float, vs: Four) -> None:
+    probe[_U] = u
     for i in range(TRIALS):
-        if values[i] < best[0]:
-            best = values[i], u, vs[i]
+        probe[_VS + i] = vs[i]
+
+
+@kernel
+def _run_probe(index: int, gaps: Floats, y: Floats, profile: Profile, probes: Floats) -> None:
+    probe, unused = probes[index], simd.stack_array(_PROCESSES, np.float64)
+    vs = probe[_VS], probe[_VS + 1], probe[_VS + 2], probe[_VS + 3]
+    for i, value in enumerate(evaluate(gaps, y, profile, probe[_U], vs, unused)):
+        probe[_VALUES + i] = value
+
+
+@kernel(inline=True)
+def _lowest(probe: Floats, best: Point) -> Point:
+    for i in range(TRIALS):
+        if probe[_VALUES + i] < best[0]:
+            best = probe[_VALUES + i], probe[_U], probe[_VS + i]
     return best
 
 
@@ -77,7 +99,7 @@ def _find_valleys(grid: Floats, valleys: Floats) -> int:
             is_dip = (value < before or not column) and value <= after
             if is_dip and (bound < least or value == least):
                 valley, count = valleys[count], count + 1
-                valley[_VALUE], valley[_BOUND] = value, bound
+                valley[_DEPTH], valley[_BOUND] = value, bound
                 valley[_ROW], valley[_COLUMN] = row, column
     return count
 
@@ -92,19 +114,17 @@ def _newton_step(slope: float, curvature: float, stride: float) -> tuple[float, 
 
 
 @kernel(inline=True)
-def _descend(
-    gaps: Floats, y: Floats, profile: Profile, point: Point, best: Point, tolerance: float
-) -> Point:
+def _descend(board: Board, surface: Surface, point: Point, best: Point, tolerance: float) -> Point:
     """Take Newton's steps until they gain less than ``tolerance``, or come near ``best``."""
-    h, unused = _DIFFERENCE, simd.stack_array(_PROCESSES, np.float64)
+    h, probes = _DIFFERENCE, surface[3]
     for _ in range(_MAX_STEPS):
         value, u, v = point
         if best[0] <= value and math.hypot(best[1] - u, best[2] - v) < _SAME_BASIN:
             break
-        stencil = v - h, v, v + h, v
-        below = evaluate(gaps, y, profile, u - h, stencil, unused)
-        level = evaluate(gaps, y, profile, u, stencil, unused)
-        above = evaluate(gaps, y, profile, u + h, stencil, unused)
+        for i in range(3):
+            _aim(probes[i], u + (i - 1) * h, _spaced(v, h, _STENCIL))
+        share(board, 3, _run_probe, surface)
+        below, level, above = probes[0, _VALUES:], probes[1, _VALUES:], probes[2, _VALUES:]
         slope_u, slope_v = (above[1] - below[1]) / (2 * h), (level[2] - level[0]) / (2 * h)
         uu = (above[1] - 2 * level[1] + below[1]) / (h * h)
         vv = (level[2] - 2 * level[1] + level[0]) / (h * h)
@@ -119,42 +139,45 @@ def _descend(
             if not gain + more > tolerance:
                 return point
             du, dv = along * cos - across * sin, along * sin + across * cos
-            vs = _spaced(v, dv, _STRETCHES)
-            point = _lowest(evaluate(gaps, y, profile, u + du, vs, unused), u + du, vs, point)
+            _aim(probes[0], u + du, _spaced(v, dv, _STRETCHES))
+            share(board, 1, _run_probe, surface)
+            point = _lowest(probes[0], point)
             stride = min(stride, math.hypot(du, dv)) / 4
     return point
 
 
 @kernel
-def climb(gaps: Floats, y: Floats, profile: Profile, grid: Floats, valleys: Floats) -> Four:
+def climb(
+    board: Board, gaps: Floats, y: Floats, profile: Profile, grid: Floats, probes: Floats
+) -> Four:
     """Return the best mean, variance, length and noise variance, given the scanned ``grid``.
 
-    ``valleys`` has `VALLEY_FIELDS` columns, and a row for every second point of the grid.
+    There is a probe for every second point of the grid, and `SPARE_PROBES` more.
     """
     tolerance = 1e-9 + 1e-13 * len(y)  # Rounding grows with the number of points.
-    processes, spacing = simd.stack_array(_PROCESSES, np.float64), profile.v_step
+    surface, spacing, valleys = (gaps, y, profile, probes), profile.v_step, probes[SPARE_PROBES:]
     valleys = valleys[: _find_valleys(grid, valleys)]
     # A valley may be much narrower in v than the grid, so look closer before comparing rows.
     for valley in valleys:
+        valley[_V], valley[_WAITING] = profile.v_first + valley[_COLUMN] * spacing, 1.0
         u = profile.u_first + valley[_ROW] * profile.u_step
-        point = valley[_VALUE], u, profile.v_first + valley[_COLUMN] * spacing
-        vs = _spaced(point[2], spacing, _ZOOM)
-        point = _lowest(evaluate(gaps, y, profile, u, vs, processes), u, vs, point)
-        valley[_VALUE], valley[_V], valley[_WAITING] = point[0], point[2], 1.0
+        _aim(valley, u, _spaced(valley[_V], spacing, _ZOOM))
+    share(board, len(valleys), _run_probe, (gaps, y, profile, valleys))
+    for valley in valleys:
+        valley[_DEPTH], _, valley[_V] = _lowest(valley, (valley[_DEPTH], valley[_U], valley[_V]))
     for valley in valleys:
         for other in valleys:
             beside = abs(other[_ROW] - valley[_ROW]) == 1
             if beside and abs(other[_COLUMN] - valley[_COLUMN]) <= 1:
-                valley[_WAITING] *= other[_VALUE] >= valley[_VALUE]
+                valley[_WAITING] *= other[_DEPTH] >= valley[_DEPTH]
 
     best, looked_again = (np.inf, profile.u_first, profile.v_first), False
     while not looked_again:
         chosen, start, rival = -1, (np.inf, 0.0, 0.0), best
         for i, valley in enumerate(valleys):
             promising = valley[_WAITING] and valley[_BOUND] < best[0] - tolerance
-            if promising and valley[_VALUE] < start[0]:
-                u = profile.u_first + valley[_ROW] * profile.u_step
-                chosen, start = i, (valley[_VALUE], u, valley[_V])
+            if promising and valley[_DEPTH] < start[0]:
+                chosen, start = i, (valley[_DEPTH], valley[_U], valley[_V])
         if chosen >= 0:
             valleys[chosen, _WAITING] = 0.0
         else:
@@ -162,17 +185,18 @@ def climb(gaps: Floats, y: Floats, profile: Profile, grid: Floats, valleys: Floa
             low, high = profile.v_first - spacing, profile.v_first + profile.v_count * spacing
             first, unit = min(max(best[2], low), high) - 2 * spacing, 4 / 11 * spacing
             for i in range(3):
-                vs = _spaced(first + TRIALS * i * unit, unit, _EVEN)
-                values = evaluate(gaps, y, profile, best[1], vs, processes)
-                start = _lowest(values, best[1], vs, start)
+                _aim(probes[i], best[1], _spaced(first + TRIALS * i * unit, unit, _EVEN))
+            share(board, 3, _run_probe, surface)
+            for i in range(3):
+                start = _lowest(probes[i], start)
             looked_again, rival = True, (np.inf, 0.0, 0.0)
             if not start[0] < best[0] - tolerance:
                 break
-        point = _descend(gaps, y, profile, start, rival, tolerance)
+        point = _descend(board, surface, start, rival, tolerance)
         best = point if point[0] < best[0] else best
 
     # Do without noise, if that fits as well.
-    _, u, v = best
+    (_, u, v), processes = best, simd.stack_array(_PROCESSES, np.float64)
     values = evaluate(
         gaps, y, profile, u, (v if profile.has_repeats else -np.inf, v, v, v), processes
     )
@@ -182,7 +206,7 @@ def climb(gaps: Floats, y: Floats, profile: Profile, grid: Floats, valleys: Floa
 
 @kernel(allocates=True)
 def forecast_refitted(
-    t: Floats, gaps: Floats, y: Floats, windows: Windows, forecasts: Floats
+    board: Board, t: Floats, gaps: Floats, y: Floats, windows: Windows, forecasts: Floats
 ) -> None:
     """Fill each window's rows with the forecast of the process that fits its training rows best.
 
@@ -198,8 +222,8 @@ def forecast_refitted(
         if profile.u_count:
             grid = np.empty((profile.u_count, profile.v_count))
             scan_rows(own_gaps, values, profile, top, grid)
-            valleys = np.empty((grid.size // 2, VALLEY_FIELDS))
-            mean, variance, length, noise = climb(own_gaps, values, profile, grid, valleys)
+            probes = np.empty((grid.size // 2 + SPARE_PROBES, PROBE_FIELDS))
+            mean, variance, length, noise = climb(board, own_gaps, values, profile, grid, probes)
             rate, total, beliefs = 1 / length, variance + noise, np.empty((len(values), 2))
             shares = variance / total, noise / total
             filter_series(own_gaps, values, mean, rate, *shares, backward, beliefs)
