@@ -10,8 +10,8 @@ from fastmemo.icg._game import Game, acceptance, in_units
 from fastmemo.icg._layouts import Arrays, Layout, require
 from fastmemo.kernels.icg import (
     BLOCK_MOVES,
+    COLD_COLUMNS,
     GENERATOR_WORDS,
-    STREAM_VERSION,
     Records,
     Rules,
     State,
@@ -21,6 +21,7 @@ from fastmemo.kernels.icg import (
 
 # A sparse block is 128 waits, none more than 37 times the mean, which is at most 3 / share.
 _LONGEST_SPARSE_BLOCK = 128 * 38 * 3
+_COLD_BEYOND = 2.0  # Only a beta farther from zero allows cold blocks.
 
 
 class Sequential:
@@ -32,10 +33,18 @@ class Sequential:
             "generator": ((GENERATOR_WORDS,), np.uint64),
             "block": ((3,), np.int64),
         }
-        self.stream_version = STREAM_VERSION
+        self.stream_version = 1
+        if abs(game.beta) > _COLD_BEYOND:
+            most_moves = 2 * min(game.particles, game.sites - game.particles)
+            self.layout |= {
+                "cold": ((COLD_COLUMNS,), np.int64),
+                "order": ((most_moves,), np.uint32),
+            }
+            self.stream_version = 2
         self.sweeps_per_step = game.moves / (3 * game.particles)
         self.step_seconds = game.moves * 3e-9
-        self.stop_seconds = game.particles * 2e-9 + 1e-6  # a copy of the positions, and a block
+        # A copy of the positions and a block, and in a cold game the making of its lists.
+        self.stop_seconds = game.particles * (1e-8 if "cold" in self.layout else 2e-9) + 1e-6
         self.fewest_steps = math.ceil(max(BLOCK_MOVES, game.particles / 8) / game.moves)
         self.together = 1
         self.listing_seconds = 0.0
@@ -50,6 +59,13 @@ class Sequential:
         require((origin >= 0) & (origin <= made), "a block begins outside the run")
         # A block that has not begun has yet to choose its window.
         begun = origin < made
+        if "cold" in state:
+            is_cold, _, played, latest = state["cold"].T
+            in_block = (played >= 0) & (played < self.rules.cold_events)
+            in_block &= (origin <= latest) & (latest <= made)
+            require(in_block | (is_cold == 0), "a cold block does not hold the run's step")
+            require(state["order"] < 2 * particles + 2, "a cold block moves missing particles")
+            begun &= is_cold == 0
         into, low, high = (made - origin)[begun], low[begun], high[begun]
         wraps = self.game.walls == "periodic" and high - low < particles
         inside = (low >= 0) & (low < high) & (low <= particles) & ((high <= particles) | wraps)
@@ -59,7 +75,7 @@ class Sequential:
         require(into < longest, "a block ended before the step that the run is at")
 
     def advance(self, state: Arrays, now: int, stop: int, times: Array, records: Records) -> None:
-        own = State(*(state[name] for name in State._fields))
+        own = State(state["positions"], **{name: state[name] for name in self.layout})
         advance(self.rules, own, now, stop, times, records)
 
 
@@ -67,6 +83,7 @@ def _rules_of(game: Game) -> Rules:
     chances = acceptance(game)
     likeliest = max(chances)
     falls, stays, rises = (in_units(chance / likeliest) for chance in chances)
+    proposals = [(1 + way * Fraction(game.bias)) / (3 * game.particles) for way in (-1, 1)]
     return Rules(
         sites=game.sites,
         moves=game.moves,
@@ -76,4 +93,5 @@ def _rules_of(game: Game) -> Rules:
         live=in_units(likeliest * 2 / 3),
         forward=in_units((1 + Fraction(game.bias)) / 2),
         accept=(falls, stays, rises),
+        rates=tuple(float(proposal * chance) for proposal in proposals for chance in chances),
     )

@@ -80,6 +80,16 @@ def apply_moves(
         yield lattice
 
 
+def possible_moves(game: Any, lattice: Lattice) -> dict[tuple[int, int], int]:
+    """Return the change of energy for each site and displacement of a move that is possible."""
+    return {
+        (site, displacement): energy(game, after) - energy(game, lattice)
+        for particle, site in enumerate(occupied(lattice))
+        for displacement in (-1, 1)
+        if (after := moved(game, lattice, particle, displacement)) != lattice
+    }
+
+
 def transitions(game: Any, lattice: Lattice) -> dict[Lattice, float]:
     """Return one row of the transition matrix of a move."""
     row: dict[Lattice, float] = defaultdict(float)

@@ -25,6 +25,18 @@ from tests.icg.checks import SIGNIFICANCE, p_value
 
 # Sparse blocks this short let a lattice small enough to enumerate take that path, and leave it.
 PATHS = {"dense": {"sparse_share": 0.0}, "sparse": {"sparse_moves": 2, "sparse_share": 0.85}}
+# These matter in cold games alone. One is always cold, and the other switches every few moves.
+COLD_PATHS = {
+    "cold": {"census_moves": 0, "event_cost": 0.0, "cold_events": 12},
+    "switching": {"census_moves": 0, "event_cost": 7.0, "cold_events": 4} | PATHS["sparse"],
+}
+COLD_LAWS = [
+    {"beta": -2.5},
+    {"beta": 2.5},
+    {"beta": -2.1, "dynamics": "glauber", "moves": 2},
+    {"beta": 3, "dynamics": "glauber", "bias": -0.4},
+    {"beta": -2.5, "bias": 1},
+]
 LAWS = [
     {"beta": 0},
     {"beta": 0, "dynamics": "glauber"},
@@ -61,7 +73,8 @@ class Replicas:
     def play(self, stop, times=()):
         engine = engine_of(self.game)
         span = self.now, stop, np.array(times, np.int64), engine.stream_version
-        with mock.patch.object(engine, "rules", engine.rules._replace(**PATHS[self.path])):
+        rules = engine.rules._replace(**(PATHS | COLD_PATHS | {"default": {}})[self.path])
+        with mock.patch.object(engine, "rules", rules):
             played = play_batch(Batch(self.game, self.observables, self.start, self.state, *span))
         self.state, self.now = played.state, stop
         return played.records
@@ -74,6 +87,7 @@ class Replicas:
 @kernel
 def apply_moves(rules, row, block, count, traces_width, traces_energy):
     block.energies[0] = moves.row_energy(rules, row)
+    moves.encode_proposals(rules, row, block, count)
     moves.apply_moves(rules, row, block, 0, count, traces_width, traces_energy, None)
 
 
@@ -151,14 +165,18 @@ def test_other_starts_follow_the_transition_matrix(start, steps, path):
     assert p_value(counts, reference.advance(game, start, steps * 8 // 10)) < SIGNIFICANCE
 
 
-paths = st.sampled_from(list(PATHS))
+warm_and_cold = pytest.mark.parametrize(
+    ("laws", "paths"), [(LAWS, PATHS), (COLD_LAWS, COLD_PATHS)], ids=["warm", "cold"]
+)
 stops = st.lists(st.integers(0, 1500) | st.sampled_from([512, 1023, 1024]), max_size=40).map(sorted)
 total = icg.Custom(numba.njit(lambda positions: positions.sum()), "total")
 
 
-@given(games([law for law in LAWS if "moves" not in law]), paths, st.data())
-def test_each_record_equals_its_reference(game_and_start, path, data):
-    (game, start), steps = game_and_start, 1100
+@warm_and_cold
+@given(st.data())
+def test_each_record_equals_its_reference(laws, paths, data):
+    game, start = data.draw(games([law | {"moves": 1} for law in laws]))
+    path, steps = data.draw(st.sampled_from(list(paths))), 1100
     last_bond = game.sites - (1 if game.walls == "periodic" else 2)
     bonds = data.draw(st.lists(st.integers(0, last_bond), max_size=2)) if last_bond >= 0 else []
     observe = ["width", "energy", "lattice", "density", "positions", icg.Tagged([-1, 0]), total]
@@ -182,9 +200,11 @@ def test_each_record_equals_its_reference(game_and_start, path, data):
         assert records["current"][:, column].tolist() == crossings
 
 
-@given(games(), paths, stops)
-def test_stopping_and_recording_anywhere_changes_nothing(game_and_start, path, stops):
-    (game, start), steps = game_and_start, 1500
+@warm_and_cold
+@given(stops, st.data())
+def test_stopping_and_recording_anywhere_changes_nothing(laws, paths, stops, data):
+    game, start = data.draw(games(laws))
+    path, steps = data.draw(st.sampled_from(list(paths))), 1500
     whole = Replicas(game, path, start, 1, ("width", "energy", "positions"))
     every_step = whole.play(steps, range(steps + 1))
     for name in ("width", "energy"):
@@ -202,11 +222,13 @@ def test_stopping_and_recording_anywhere_changes_nothing(game_and_start, path, s
     np.testing.assert_equal(pieces.state, whole.state)
 
 
-@given(games([*LAWS, {"moves": 7}]), paths, stops, st.lists(st.integers(0, 11), min_size=1))
+@warm_and_cold
+@given(stops, st.lists(st.integers(0, 11), min_size=1), st.data())
 def test_a_passage_is_the_first_step_on_record_and_the_replica_stops_there(
-    game_and_start, path, stops, levels
+    laws, paths, stops, levels, data
 ):
-    (game, start), steps = game_and_start, 1500
+    game, start = data.draw(games([*laws, laws[0] | {"moves": 7}]))
+    path, steps = data.draw(st.sampled_from(list(paths))), 1500
     levels = sorted(level % game.sites for level in levels)
     widths = Replicas(game, path, start, 1, "width").play(steps, range(steps + 1))["width"][0]
     expected = [(widths >= k).argmax() if widths.max() >= k else NOT_YET for k in levels]

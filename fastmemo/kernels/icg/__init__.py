@@ -4,15 +4,19 @@ The sequential engine plays a replica in blocks of moves. For each block, vector
 moves are *live* and what they propose (`blocks`), and a branch-free loop applies the proposals
 (`moves`). A move that is not live would change nothing on any lattice, so it only passes time.
 
-What a seed produces is fixed by `generator` and `blocks`. A change to it needs a new
-`STREAM_VERSION`.
+Where nearly every move is refused, a block instead picks from `lists` of the possible moves, and
+makes every one that it picks (`cold`).
+
+What a seed produces is fixed by `generator`, `blocks`, `lists`, `cold` and the defaults of `Rules`.
+A change to it needs a new ``stream_version`` of the engine.
 
 The parallel engine (`parallel`) keeps one bit a site (`bitplanes`), and updates whole vectors of
 bonds (`sweeps`).
 """
 
-from fastmemo.kernels.icg.blocks import BLOCK_MOVES, STREAM_VERSION
+from fastmemo.kernels.icg.blocks import BLOCK_MOVES
 from fastmemo.kernels.icg.callbacks import entry_point
+from fastmemo.kernels.icg.cold import COLD_COLUMNS
 from fastmemo.kernels.icg.engine import advance
 from fastmemo.kernels.icg.generator import CERTAIN, GENERATOR_WORDS, seed_generators
 from fastmemo.kernels.icg.layout import Rules, State
@@ -25,11 +29,11 @@ from fastmemo.kernels.icg.widths import EMPTY, NOT_BINARY, lattice_widths
 __all__ = [
     "BLOCK_MOVES",
     "CERTAIN",
+    "COLD_COLUMNS",
     "EMPTY",
     "GENERATOR_WORDS",
     "NOT_BINARY",
     "NOT_YET",
-    "STREAM_VERSION",
     "Passage",
     "Probes",
     "Records",

@@ -25,7 +25,6 @@ from fastmemo.kernels.icg.generator import (
 from fastmemo.kernels.icg.layout import Rules
 from fastmemo.kernels.search import first_reaching
 
-STREAM_VERSION = 1
 BLOCK_MOVES = 1024
 
 _CLOCK_WORDS = BLOCK_MOVES // 64
@@ -36,11 +35,12 @@ _EVEN_CHANCE = np.uint64(2**63)
 
 
 class Block(NamedTuple):
-    """Room for one block. The first four arrays have an entry per live move."""
+    """Room for one block. The first five arrays have an entry per live move."""
 
     slots: NDArray[np.uint32]  # the particle picked, counted from 1
     directions: NDArray[np.int8]
     permits: NDArray[np.int8]  # bit 1 + c allows the move if it changes the energy by c
+    codes: NDArray[np.uint16]  # the two before, and the walls beside the particle, in one number
     offsets: NDArray[np.int64]  # how many of the block's moves come before it
     coins: NDArray[np.uint64]  # a dense block's live moves, a bit each, in place of offsets
     ranks: NDArray[np.int64]  # the live moves before each word of coins
@@ -54,6 +54,7 @@ def new_block() -> Block:
         np.empty(BLOCK_MOVES, np.uint32),
         np.empty(BLOCK_MOVES, np.int8),
         np.full(BLOCK_MOVES, 0b111, np.int8),
+        np.empty(BLOCK_MOVES, np.uint16),
         np.empty(BLOCK_MOVES, np.int64),
         np.empty(_CLOCK_WORDS + 1, np.uint64),
         np.empty(_CLOCK_WORDS + 1, np.int64),
@@ -104,8 +105,8 @@ def _first_after_holes(row: NDArray[np.int32], holes: int) -> int:
 @kernel(inline=True)
 def draw_block(
     rules: Rules, words: NDArray[np.uint64], particles: int, low: int, high: int, block: Block
-) -> int:
-    """Fill ``block`` for the window ``low:high``, move the generator on, and return its length."""
+) -> tuple[int, int]:
+    """Fill ``block`` for a window, and move the generator on. Count its live moves, and all."""
     generator = load_generator(words)
     if high - low < particles:
         generator = _draw_waits(generator, rules, (high - low) / particles, block.offsets)
@@ -121,7 +122,7 @@ def draw_block(
     if rules.thermal:
         generator = _draw_permits(generator, rules, live, block.permits)
     store_generator(words, generator)
-    return length
+    return live, length
 
 
 @kernel(inline=True)

@@ -7,9 +7,18 @@ from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
 from fastmemo.kernels.icg.blocks import Block, choose_window, draw_block, new_block
+from fastmemo.kernels.icg.cold import (
+    IS_COLD,
+    UNTIL_CENSUS,
+    ColdBlock,
+    new_cold_block,
+    play_cold,
+    turns_cold,
+)
 from fastmemo.kernels.icg.generator import GENERATOR_WORDS
 from fastmemo.kernels.icg.layout import Rules, State
-from fastmemo.kernels.icg.moves import row_energy, row_width
+from fastmemo.kernels.icg.lists import restore_lists, save_lists
+from fastmemo.kernels.icg.moves import encode_proposals, row_energy, row_width
 from fastmemo.kernels.icg.records import Passage, Records, note_passage
 from fastmemo.kernels.icg.stretches import Stretch, record_stretch, watch_stretch
 
@@ -30,7 +39,8 @@ def advance(
     recount = _MOVES_WORTH_A_RECOUNT + particles // _PARTICLES_COUNTED_IN_A_MOVE
     follows_energy = len(records.energy) > 0 and (stop - now) * rules.moves < recount * len(times)
     room = np.empty(particles + 2, np.int32), np.empty(GENERATOR_WORDS, np.uint64), new_block()
-    _advance(rules, state, now, stop, times, records, records.passage, follows_energy, *room)
+    cold = None if state.cold is None else new_cold_block(rules, particles)
+    _advance(rules, state, now, stop, times, records, records.passage, follows_energy, cold, *room)
 
 
 @kernel
@@ -43,6 +53,7 @@ def _advance(
     records: Records,
     passage: Passage | None,
     follows_energy: bool,
+    cold: ColdBlock | None,
     row: NDArray[np.int32],
     next_generator: NDArray[np.uint64],
     block: Block,
@@ -56,7 +67,10 @@ def _advance(
         _copy(positions, row[1:-1], -shift)
         energy = row_energy(rules, row) if follows_energy else 0
         made = end = now * rules.moves
-        recorded = passed = 0
+        recorded = passed = live = 0
+        if cold is not None and state.cold[replica, IS_COLD]:
+            restore_lists(rules, row, cold.lists, state.order[replica])
+            energy = row_energy(rules, row)
         if len(records.area):
             records.area[replica] += row_width(row) * (stop - now)
 
@@ -64,6 +78,8 @@ def _advance(
             origin = cursor[0]
             if made == origin:
                 cursor[1], cursor[2] = choose_window(rules, row)
+                if cold is not None and turns_cold(rules, row, cold, cursor, state.cold[replica]):
+                    energy = row_energy(rules, row)
             if rules.ring is not None and abs(row[1]) > _FARTHEST_DRIFT:
                 shift += row[1]
                 _copy(row, row, -row[1])
@@ -74,10 +90,22 @@ def _advance(
             if made == goal and recorded == len(times):
                 break
 
+            if cold is not None and state.cold[replica, IS_COLD]:
+                level = rules.sites if passage is None else passage.levels[passed]
+                made, recorded, energy = play_cold(
+                    rules, row, shift, cold, state, made, stop, level, times, records,
+                    replica, recorded, energy,
+                )  # fmt: skip
+                end = made
+                continue
+
             if made == end:
                 _copy(generator, next_generator, np.uint64(0))
                 low, high = cursor[1], cursor[2]
-                end = origin + draw_block(rules, next_generator, particles, low, high, block)
+                live, length = draw_block(rules, next_generator, particles, low, high, block)
+                end = origin + length
+                if rules.thermal or follows_energy:
+                    encode_proposals(rules, row, block, live)
             stretch = Stretch(origin, cursor[2] - cursor[1] < particles, made, min(end, goal))
             made = stretch.until
             if passage is not None:
@@ -90,7 +118,11 @@ def _advance(
             if made == end:
                 cursor[0] = end
                 _copy(next_generator, generator, np.uint64(0))
+                if cold is not None:
+                    state.cold[replica, UNTIL_CENSUS] -= live
         _copy(row[1:-1], positions, shift)
+        if cold is not None and state.cold[replica, IS_COLD]:
+            save_lists(cold.lists, state.order[replica])
 
 
 @kernel(inline=True)

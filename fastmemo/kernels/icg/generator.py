@@ -102,10 +102,16 @@ def draw_below(generator: Any, bound: np.uint32, unfair: np.uint32) -> tuple[sim
 
 
 @kernel(inline=True)
+def draw_uniform(generator: Any) -> tuple[simd.Vector, Any]:
+    """Return four floats between 0 and 1, neither included."""
+    bits, generator = draw(generator)
+    return simd.reinterpret((bits >> 12) | _ONE_BITS, np.float64) - (1 - 2.0**-53), generator
+
+
+@kernel(inline=True)
 def draw_failures(generator: Any, scale: simd.Vector) -> tuple[simd.Vector, Any]:
     """Return four geometric counts of the failures before a success, as floats to round down."""
-    bits, generator = draw(generator)
-    uniform = simd.reinterpret((bits >> 12) | _ONE_BITS, np.float64) - (1 - 2.0**-53)
+    uniform, generator = draw_uniform(generator)
     return _log(uniform) * scale, generator
 
 

@@ -22,10 +22,18 @@ class Rules(NamedTuple):
     """The chance that a live move is to the right."""
     accept: tuple[np.uint64, np.uint64, np.uint64]
     """The chance that a live move is accepted if it changes the energy by -1, 0 and +1."""
+    rates: tuple[float, ...]
+    """The chance that the next move is a given possible one, and is accepted, for each kind."""
     sparse_moves: int = 128
     """The live moves in a sparse block."""
     sparse_share: float = 0.25
     """A block is sparse if no more than this share of the particles can move in it."""
+    cold_events: int = 256
+    """The accepted moves in a cold block."""
+    event_cost: float = 15.0
+    """The live moves that take about as long as one of those. Being fixed, it is no measurement."""
+    census_moves: int = 32
+    """The live moves, for each particle, between two counts of the moves that are possible."""
 
 
 class State(NamedTuple):
@@ -36,3 +44,7 @@ class State(NamedTuple):
     """The generator as it was before the current block, which is drawn again on resuming."""
     block: NDArray[Any]
     """The moves made before the current block, and the range of particles that it picks from."""
+    cold: Any = None
+    """In a game that may have cold blocks: the columns that `cold` names."""
+    order: Any = None
+    """The lists of possible moves in a cold block, as `lists.save_lists` writes them."""

@@ -1,9 +1,4 @@
-"""Applying a block's proposals, without a lattice and without a branch.
-
-Particles never pass each other, so a *row* lists their sites in order, with one marker before and
-one after. Only the next particle in the row can block a move, or form a pair. On a ring, each
-marker is the particle at the other end, one turn away.
-"""
+"""Applying a block's proposals to a row, without a lattice and without a branch."""
 
 from typing import Any
 
@@ -14,8 +9,28 @@ from fastmemo._jit import kernel
 from fastmemo.kernels import simd
 from fastmemo.kernels.icg.blocks import BLOCK_MOVES, Block
 from fastmemo.kernels.icg.layout import Rules
+from fastmemo.kernels.icg.surroundings import (
+    ENERGY_CHANGES,
+    IMPOSSIBLE,
+    NEXT,
+    SURROUNDINGS,
+    distances,
+    set_markers,
+    walls_beside,
+)
 
-_NEXT = np.uint64(1)  # An unsigned index stays unsigned only if this is too.
+# What comes of a proposal, by [permits, forward, surroundings], flattened.
+_MADE = (ENERGY_CHANGES != IMPOSSIBLE) & (np.arange(8)[:, None, None] >> (ENERGY_CHANGES + 1) & 1)
+_STEPS = (_MADE * [[-1], [1]]).astype(np.int32).ravel()
+_CHANGES = (_MADE * ENERGY_CHANGES).astype(np.int8).ravel()
+
+
+@kernel(inline=True)
+def encode_proposals(rules: Rules, row: NDArray[np.int32], block: Block, live: int) -> None:
+    """Work out, in vector code, all of each move's place in the tables but its distances."""
+    for move in range(np.uint64(live)):
+        proposal = 2 * block.permits[move] + (block.directions[move] > 0)
+        block.codes[move] = SURROUNDINGS * proposal + walls_beside(rules, row, block.slots[move])
 
 
 @kernel(inline=True)
@@ -32,21 +47,25 @@ def apply_moves(
     """Make the live moves ``first:stop``, and extend the block's trace of the width or of both.
 
     Return ``stop``, or end early and return the move that takes the width to ``level``. LLVM makes
-    a loop of its own for each setting of the flags.
+    a loop of its own for each setting of the flags. The energy needs `encode_proposals` first.
     """
     live_moves = range(np.uint64(first), np.uint64(stop))
-    if rules.thermal or traces_energy:
-        _set_markers(rules, row, 3)  # too far out to form a pair
+    if rules.thermal and level is None and not traces_width:  # LLVM does not split this one off.
+        set_markers(rules, row, 0)
+        for move in live_moves:
+            _move_by_energy(rules, row, block, move)
+    elif rules.thermal or traces_energy:
+        set_markers(rules, row, 0)
         energy = block.energies[first]
         for move in live_moves:
             change = _move_by_energy(rules, row, block, move)
             if traces_width:
                 energy += change
-                block.widths[move + _NEXT], block.energies[move + _NEXT] = row_width(row), energy
+                block.widths[move + NEXT], block.energies[move + NEXT] = row_width(row), energy
             if level is not None and row_width(row) >= level:
                 return np.int64(move)
     else:
-        _set_markers(rules, row, 1)  # near enough to be the walls
+        set_markers(rules, row, 1)  # near enough to be the walls
         ahead, gaps = (
             simd.stack_array(BLOCK_MOVES, np.uint32),
             simd.stack_array(BLOCK_MOVES, np.int32),
@@ -57,7 +76,7 @@ def apply_moves(
         for move in live_moves:
             _move_freely(rules, row, block, move, ahead[move], gaps[move])
             if traces_width:
-                block.widths[move + _NEXT] = row_width(row)
+                block.widths[move + NEXT] = row_width(row)
             if level is not None and row_width(row) >= level:
                 return np.int64(move)
     return stop
@@ -94,36 +113,18 @@ def _move_freely(
 @kernel(inline=True)
 def _move_by_energy(rules: Rules, row: NDArray[np.int32], block: Block, move: Any) -> Any:
     """Make a move if its permit allows, and return the change of energy."""
-    slot, direction = block.slots[move], block.directions[move]
-    site = row[slot]
-    ahead, behind = row[np.uint64(slot + direction)], row[np.uint64(slot - direction)]
-    target = np.int32(site + direction)
-    joins, leaves = ahead == np.int32(target + direction), behind == np.int32(site - direction)
-    change = np.int64(joins) - np.int64(leaves)
-    after = simd.where(ahead == target, site, target)
-    if rules.ring is None:
-        outside = np.uint32(target) >= np.uint32(rules.sites)
-        after = simd.where(_is_stuck(rules, site) if rules.sticky else outside, site, after)
-    after = simd.where((block.permits[move] >> (change + 1)) & 1 != 0, after, site)
-    row[slot] = after
+    slot = block.slots[move]
+    entry = np.uint32(block.codes[move] + distances(row, slot))
+    row[slot] += _STEPS[entry]
     if rules.ring is not None:
-        _set_markers(rules, row, 0)
-    return simd.where(after == site, 0, change)
+        set_markers(rules, row, 0)
+    return _CHANGES[entry]
 
 
 @kernel(inline=True)
 def _is_stuck(rules: Rules, site: Any) -> Any:
     """Whether a site is the first or the last, in one comparison."""
     return np.uint32(site - 1) >= np.uint32(max(rules.sites - 2, 0))
-
-
-@kernel(inline=True)
-def _set_markers(rules: Rules, row: NDArray[np.int32], distance: int) -> None:
-    end = np.uint64(len(row) - 1)
-    if rules.ring is None:
-        row[0], row[end] = -distance, rules.sites - 1 + distance
-    else:
-        row[0], row[end] = row[end - _NEXT] - rules.sites, row[1] + rules.sites
 
 
 @kernel(inline=True)
@@ -135,5 +136,5 @@ def row_width(row: NDArray[np.int32]) -> int:
 def row_energy(rules: Rules, row: NDArray[np.int32]) -> Any:
     pairs = np.int32(rules.ring is not None and row_width(row) == rules.sites - 1)
     for slot in range(np.uint64(2), np.uint64(len(row) - 1)):
-        pairs = np.int32(pairs + (row[slot] == np.int32(row[slot - _NEXT] + 1)))
+        pairs = np.int32(pairs + (row[slot] == np.int32(row[slot - NEXT] + 1)))
     return pairs
