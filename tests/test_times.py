@@ -48,6 +48,7 @@ SAME_TIMES = {
         *(np.array(DATES, f"M8[{unit}]") for unit in ("D", "6h", "s", "ns")),
         np.array(DATES, ">M8[s]"),
         list(pd.DatetimeIndex(DATES)),
+        [np.datetime64(DAYS[0]), np.ma.masked, np.datetime64(DAYS[2])],
         pd.Series(DATES).dt.to_period("D"),
         list(pd.PeriodIndex(DATES, freq="D")),
     ],

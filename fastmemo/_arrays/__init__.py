@@ -14,7 +14,7 @@ from fastmemo._arrays.numeric import (
 )
 from fastmemo._arrays.peers import RareInputError, drop_in
 from fastmemo._arrays.scalars import as_choice, as_count, as_flag, as_real, as_rng
-from fastmemo._arrays.times import Times, as_coordinates, as_times
+from fastmemo._arrays.times import Times, as_times
 
 __all__ = [
     "Array",
@@ -22,7 +22,6 @@ __all__ = [
     "RareInputError",
     "Times",
     "as_choice",
-    "as_coordinates",
     "as_count",
     "as_flag",
     "as_floats",

@@ -53,8 +53,10 @@ def _unmasked(value: Any) -> tuple[Any, Any]:
     """Return the data and the mask, nested alike."""
     if value is np.ma.masked:
         return False, True  # Its own data is a float, which would round integers beside it.
+    if isinstance(value, np.ma.MaskedArray):
+        return value.data, np.ma.getmaskarray(value)
     if not isinstance(value, (list, tuple)):
-        return np.ma.getdata(value), np.ma.getmaskarray(value)
+        return value, np.zeros(np.shape(value), bool)
     pairs = list(map(_unmasked, value))
     return [data for data, _ in pairs], [mask for _, mask in pairs]
 

@@ -89,12 +89,3 @@ def _zone_of(objects: Array, name: str) -> datetime.tzinfo | None:
     if None in zones:
         raise TypeError(f"{name} mixes dates that have a time zone with values that have none")
     return zones[0] if len(set(map(str, zones))) == 1 else datetime.UTC
-
-
-def as_coordinates(value: Any, name: str, *, masked_as_nan: bool = False) -> Array:
-    """Return `as_times` as one array, with NaN or NaT for what is missing."""
-    values, missing, _ = as_times(value, name)
-    if not masked_as_nan and split_mask(_without_zone(value)[0], name)[1] is not None:
-        raise ValueError(f"{name} has masked entries; drop or fill them first")
-    blank = np.array("NaT", values.dtype) if values.dtype.kind in "Mm" else np.nan
-    return values if missing is None else np.where(missing, blank, values)
