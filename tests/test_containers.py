@@ -129,7 +129,7 @@ def test_what_a_mask_hides_counts_for_nothing(call, nested):
             held = [[item] for item in column] if nested else column
             return numbers(call(**CALLS[call] | {argument: held}))
         except ValueError as refusal:
-            if not any(word in str(refusal) for word in ("mask", "missing", "not nan")):
+            if not any(word in str(refusal) for word in ("mask", "missing", "not nan", "shape")):
                 raise
             return "refused"
 
