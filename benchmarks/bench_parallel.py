@@ -108,7 +108,7 @@ def random_case(rng):
         dynamics=str(rng.choice(["metropolis", "glauber"])),
     )
     replicas = round(10 ** rng.uniform(0, 2)) if sites < 1e4 else 1
-    observables = ["width", "energy", icg.Tagged(-1), icg.Current(sites // 2)]
+    observables = ["width", "energy", icg.Tagged(-1), icg.Current(min(sites // 2, 1000))]
     observe = observables[rng.integers(len(observables))]
     sweeps = 10 ** rng.uniform(8.5, 9.5) / (max(sites, 256) * replicas)
     label = f"{game}, {replicas} x {sweeps:,.0f} sweeps, {observe}"
