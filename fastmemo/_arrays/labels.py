@@ -16,6 +16,7 @@ NARROW_RANGE = 256
 
 # Up to this many classes, comparing all text with each of them is faster than hashing it.
 _FEW_CLASSES = 6
+_PLAIN = (np.dtype(np.int64), np.dtype(bool))
 
 
 class Labels(NamedTuple):
@@ -43,22 +44,14 @@ class Labels(NamedTuple):
             return self.codes == self.names.index(label)
         return np.zeros(len(self.codes), bool)
 
-    def binary_masks(self) -> dict[Any, Array] | None:
-        """Return the mask of each label that occurs, or None if more than two do."""
-        first = self.codes.item(0)
-        is_first = self.codes == first
-        second = self.codes.item(is_first.argmin())
-        if second == first:
-            return {self.name_of(first): is_first}
-        is_second = self.codes == second
-        if np.count_nonzero(is_first) + np.count_nonzero(is_second) < len(self.codes):
-            return None
-        return {self.name_of(first): is_first, self.name_of(second): is_second}
-
 
 def as_labels(value: Any, name: str) -> Labels:
     """Return one or more labels: whole numbers, booleans, text or categories, none missing."""
-    labels = _from_column(value, name) or _from_array(value, name)
+    is_plain = type(value) is np.ndarray and value.ndim == 1 and value.dtype in _PLAIN
+    if is_plain and value.flags.aligned:
+        labels = Labels(read_only(value))
+    else:
+        labels = _from_column(value, name) or _from_array(value, name)
     if not len(labels.codes):
         raise ValueError(f"{name} is empty")
     return labels

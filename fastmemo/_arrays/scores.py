@@ -8,6 +8,8 @@ import numpy as np
 from fastmemo._arrays.containers import Array, exact_items, split_mask
 from fastmemo._arrays.numeric import as_numeric, as_vector, read_only
 
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
 
 def as_ordered(value: Any, name: str) -> Array:
     """Return `as_numeric` of values whose order matters. Ordered categories give their ranks."""
@@ -43,7 +45,14 @@ def _require_no_new_ties(given: Array, converted: Array, name: str) -> None:
 
 
 def as_scores(value: Any, name: str) -> tuple[Array, np.dtype[Any]]:
-    """Return a vector without NaN, of at least 32 bits an entry, and the dtype it came in."""
+    """Return a vector of at least 32 bits an entry, and the dtype it came in. It may hold NaN."""
+    if (
+        type(value) is np.ndarray
+        and value.ndim == 1
+        and value.dtype in _FLOATS
+        and value.flags.aligned
+    ):
+        return read_only(value), value.dtype
     scores = as_ordered(value, name)
     if scores.ndim == 2 and scores.shape[1] == 2:
         raise ValueError(
@@ -51,8 +60,6 @@ def as_scores(value: Any, name: str) -> tuple[Array, np.dtype[Any]]:
             "pass the positive class's column, such as predict_proba(X)[:, 1]"
         )
     scores, dtype = as_vector(scores, name), scores.dtype
-    if dtype.kind == "f" and len(scores):
-        _require_no_nan(scores, name)
     if dtype.char == "f" and split_mask(value, name)[0].dtype.char == "e":
         dtype = np.dtype(np.float16)
     if scores.itemsize < 4:  # NumPy's vectorised sort starts at 32 bits.
@@ -60,7 +67,8 @@ def as_scores(value: Any, name: str) -> tuple[Array, np.dtype[Any]]:
     return scores, dtype
 
 
-def _require_no_nan(array: Array, name: str) -> None:
+def require_no_nan(array: Array, name: str) -> None:
+    """Raise ValueError naming the first NaN, if there is one."""
     if math.isnan(array.min()):
         raise ValueError(f"{name}[{np.isnan(array).argmax()}] is NaN or missing")
 
@@ -73,9 +81,13 @@ def as_thresholds(value: Any, name: str, dtype: np.dtype[Any]) -> Array:
     thresholds = as_vector(np.atleast_1d(as_numeric(value, name)), name)
     if not len(thresholds):
         raise ValueError(f"{name} is empty")
-    _require_no_nan(thresholds, name)
+    require_no_nan(thresholds, name)
     items = value if isinstance(value, (list, tuple)) else [value]
-    if dtype.kind == "f" and {int, float}.issuperset(map(type, items)):
+    if (
+        dtype != thresholds.dtype
+        and dtype.kind == "f"
+        and {int, float}.issuperset(map(type, items))
+    ):
         with np.errstate(over="ignore"):
             return thresholds.astype(dtype)
     return thresholds.copy()
@@ -92,15 +104,19 @@ def as_threshold(value: Any, name: str, dtype: np.dtype[Any]) -> Array:
 def reaches(scores: Array, threshold: Array) -> Array:
     """Return the mask of the scores at or above a threshold, given as a vector of one."""
     bound, reachable = comparable(threshold, scores.dtype)
-    return scores >= bound if reachable[0] else np.zeros(len(scores), bool)
+    return scores >= bound if reachable else np.zeros(len(scores), bool)
 
 
-def comparable(thresholds: Array, dtype: np.dtype[Any]) -> tuple[Array, Array]:
-    """Return bounds that act like the thresholds, and whether a score could reach each."""
+def comparable(thresholds: Array, dtype: np.dtype[Any]) -> tuple[Array, Array | bool]:
+    """Return the least values of ``dtype`` that reach the thresholds, and whether any does."""
+    if thresholds.dtype == dtype:
+        return thresholds, True
     if dtype.kind == "f":
-        return thresholds, np.ones(len(thresholds), bool)
+        with np.errstate(over="ignore"):
+            bounds = thresholds.astype(dtype)
+            return np.nextafter(bounds, np.inf, out=bounds, where=bounds < thresholds), True
     # NumPy would compare in float64, which rounds large integers.
     lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
     wanted = thresholds.tolist()
-    bounds = [math.ceil(min(max(threshold, lowest), highest)) for threshold in wanted]
-    return np.array(bounds, dtype), np.array([threshold <= highest for threshold in wanted])
+    least = [math.ceil(min(max(threshold, lowest), highest)) for threshold in wanted]
+    return np.array(least, dtype), np.array([threshold <= highest for threshold in wanted])

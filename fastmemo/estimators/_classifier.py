@@ -371,7 +371,7 @@ def _as_binary_target(y: Any) -> Array:
     kind = type_of_target(y, input_name="y", raise_unknown=True)
     if kind != "binary":
         raise ValueError(f"Only binary classification is supported, but y is {kind}")
-    if len(as_labels(y, "y").binary_masks() or ()) < 2:
+    if (y == y[:1]).all():
         raise ValueError("y has only one class, and PCC needs two")
     return y
 

@@ -19,9 +19,10 @@ from fastmemo.metrics._samples import (
     SPAN,
     Samples,
     choose_positive,
-    class_masks,
+    refuse_classes,
     require_both_weighed,
     scored_samples,
+    two_classes,
 )
 from fastmemo.metrics._sweep import ConfusionSweep, complete_sweep
 
@@ -82,16 +83,15 @@ class SweepAccumulator:
         if _is_void(y_true, y_score, sample_weight):
             return self
         labels = as_labels(y_true, "y_true")
-        masks = class_masks(labels) or {}
-        classes = self._joined_classes(masks or labels.classes())
-        pos_label = as_pos_label(self._pos_label, classes)
-        positive = masks[pos_label] if pos_label in masks else labels.equal_to(pos_label)
-        samples = scored_samples(positive, y_score, sample_weight)
+        found = two_classes(labels) or refuse_classes(labels.classes())
+        classes = self._joined_classes(found.names)
+        positive = found.mask(as_pos_label(self._pos_label, classes))
+        samples = scored_samples(positive, y_score, sample_weight, copy=self._thresholds is None)
         self._dtype, self._classes = self._joined_dtype(samples.dtype), classes
         self._size += len(positive)
         self._is_weighted |= sample_weight is not None
         if self._thresholds is None:
-            self._keep([samples.copy()])
+            self._keep([samples])
         else:
             self._outcomes = self._outcomes + count_at(samples, self._bounds(samples.dtype))
         return self

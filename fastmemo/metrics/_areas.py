@@ -1,30 +1,30 @@
-"""Areas under the ROC and precision-recall curves."""
+"""Areas under the ROC and precision-recall curves, or NaN without a class that they need."""
+
+import math
 
 import numpy as np
 
-from fastmemo._threads import thread_map
-from fastmemo.kernels.metrics.pairs import count_ordered_pairs, sum_precisions
+from fastmemo._threads import team
+from fastmemo.kernels.metrics.pairs import count_net_pairs, sum_precisions
 from fastmemo.metrics._classes import sort_by_class
 from fastmemo.metrics._levels import find_levels
-from fastmemo.metrics._samples import SPAN, Samples
+from fastmemo.metrics._samples import Samples
 
 
 def area_under_roc(samples: Samples) -> float:
-    """Return the area under the ROC curve of samples of both classes."""
+    """Return the area under the ROC curve."""
     if samples.weights is not None:
-        return find_levels(samples).area()
+        return find_levels(samples).area() if samples.has_both_classes() else math.nan
     negatives, positives = sort_by_class(samples)
-    right, wrong = thread_map(
-        lambda order: count_ordered_pairs(*order),
-        [(negatives, positives), (positives, negatives)],
-        large=len(samples.scores) > SPAN,
-    )
+    net = count_net_pairs(team(1e-9 * len(samples.scores)), negatives, positives)
     pairs = len(negatives) * len(positives)
-    return (pairs + right - wrong) / (2 * pairs)
+    return (pairs + net) / (2 * pairs) if pairs else math.nan
 
 
 def partial_area(samples: Samples, max_fpr: float) -> float:
     """Return the area up to ``max_fpr``, with McClish's standardisation."""
+    if not samples.has_both_classes():
+        return math.nan
     _, fpr, tpr = find_levels(samples, np.float64)
     fpr /= fpr[-1]
     tpr /= tpr[-1]
@@ -38,7 +38,9 @@ def partial_area(samples: Samples, max_fpr: float) -> float:
 
 
 def average_precision(samples: Samples) -> float:
-    """Return the mean over the positives, of which there are some, of the precision at each."""
+    """Return the mean over the positives of the precision at each."""
+    if not np.count_nonzero(samples.positive):
+        return math.nan
     if samples.weights is None:
         negatives, positives = sort_by_class(samples)
         return sum_precisions(negatives, positives) / len(positives)

@@ -3,17 +3,24 @@
 import math
 import warnings
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array, RareInputError, as_choice, as_real, drop_in
-from fastmemo._arrays.labels import as_labels, as_pos_label, describe_classes, sort_classes
+from fastmemo._arrays.labels import as_labels, as_pos_label, sort_classes
 from fastmemo._threads import thread_map
 from fastmemo.metrics._areas import area_under_roc, average_precision, partial_area
 from fastmemo.metrics._dropins import as_indicators, as_table, has_columns, warn_undefined
-from fastmemo.metrics._samples import Samples, check_weights, class_masks, scored_samples
+from fastmemo.metrics._samples import (
+    Samples,
+    check_weights,
+    choose_positive,
+    scored_samples,
+    two_classes,
+)
 
 Average = Literal["micro", "macro", "samples", "weighted"] | None
 _AVERAGES = ("micro", "macro", "samples", "weighted")
@@ -72,11 +79,7 @@ def roc_auc_score(
     if limit == 0:
         raise ValueError("max_fpr must be above 0")
 
-    def area(samples: Samples) -> float:
-        if not 0 < np.count_nonzero(samples.positive) < len(samples.positive):
-            return math.nan
-        return area_under_roc(samples) if limit == 1 else partial_area(samples, limit)
-
+    area = area_under_roc if limit == 1 else partial(partial_area, max_fpr=limit)
     if has_columns(y_true):
         truth, scores = as_indicators(y_true, "y_true"), as_table(y_score, "y_score")
         found, is_undefined = _averaged(area, truth, scores, average, sample_weight)
@@ -87,10 +90,11 @@ def roc_auc_score(
         truth = _one_hot(y_true, labels)
         found, is_undefined = _averaged(area, truth, scores, average, sample_weight)
     else:
-        masks = class_masks(as_labels(y_true, "y_true"))
-        if masks is None:
+        classes = two_classes(as_labels(y_true, "y_true"))
+        if classes is None:
             raise RareInputError("y_true has more than two classes")
-        found = area(scored_samples(masks[sort_classes(masks)[-1]], y_score, sample_weight))
+        positive = classes.mask(sort_classes(classes.names)[-1])
+        found = area(scored_samples(positive, y_score, sample_weight))
         is_undefined = math.isnan(found)
     if is_undefined:
         warn_undefined("Only one class is present in y_true, so the ROC AUC is NaN")
@@ -133,27 +137,19 @@ def average_precision_score(
         raise RareInputError("pos_label must be a label")
     pos_label = as_pos_label(pos_label, ())
 
-    def area(samples: Samples) -> float:
-        return average_precision(samples) if np.count_nonzero(samples.positive) else math.nan
-
     if has_columns(y_true) or has_columns(y_score):
         if pos_label != 1:
             raise RareInputError("pos_label is fixed to 1 for several classes")
         truth = as_indicators(y_true, "y_true") if has_columns(y_true) else _one_hot(y_true, None)
         scores = as_table(y_score, "y_score")
-        found, is_undefined = _averaged(area, truth, scores, average, sample_weight, undefined=0)
+        found, is_undefined = _averaged(average_precision, truth, scores, average, sample_weight, 0)
     else:
-        labels = as_labels(y_true, "y_true")
-        masks = class_masks(labels)
-        if masks is None:
-            raise ValueError("`y_score` needs to be of shape `(n_samples, n_classes)`")
-        if len(masks) == 2 and pos_label not in masks:
-            raise ValueError(
-                f"pos_label={pos_label} is not a valid label. "
-                f"It should be one of {describe_classes(masks)}"
-            )
-        positive = masks[pos_label] if pos_label in masks else labels.equal_to(pos_label)
-        found = area(scored_samples(positive, y_score, sample_weight))
+        classes = two_classes(as_labels(y_true, "y_true"))
+        if classes is None:
+            raise ValueError("y_true has more than two classes, so y_score needs a column for each")
+        if len(classes.names) == 2:
+            choose_positive(classes.names, pos_label)
+        found = average_precision(scored_samples(classes.mask(pos_label), y_score, sample_weight))
         found, is_undefined = (0.0, True) if math.isnan(found) else (found, False)
     if is_undefined:
         warnings.warn("No positive class found in y_true, so the precision is 0", stacklevel=3)

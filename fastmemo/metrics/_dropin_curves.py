@@ -13,7 +13,7 @@ from fastmemo._threads import spans, thread_map
 from fastmemo.kernels.metrics.curves import drop_even_steps, reverse_into_precision_recall
 from fastmemo.metrics._dropins import warn_undefined
 from fastmemo.metrics._levels import find_levels, find_outcomes
-from fastmemo.metrics._samples import SPAN, Samples, class_masks, scored_samples
+from fastmemo.metrics._samples import SPAN, Samples, scored_samples, two_classes
 
 
 def _one_against_rest(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) -> Samples:
@@ -21,9 +21,9 @@ def _one_against_rest(y_true: Any, y_score: Any, pos_label: Any, sample_weight: 
     if pos_label is not None:
         positive = labels.equal_to(as_pos_label(pos_label, ()))
     else:
-        masks = class_masks(labels) or {}
-        pos_label = as_pos_label(None, masks or labels.classes())
-        positive = masks[pos_label] if pos_label in masks else labels.equal_to(pos_label)
+        classes = two_classes(labels)
+        pos_label = as_pos_label(None, classes.names if classes else labels.classes())
+        positive = classes.mask(pos_label) if classes else labels.equal_to(pos_label)
     return scored_samples(positive, y_score, sample_weight)
 
 

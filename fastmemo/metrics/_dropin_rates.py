@@ -177,10 +177,7 @@ def _class_tallies(
         if len(used) > 2:
             raise ValueError("Target is multiclass but average='binary'; choose another average")
         if pos_label not in index_of and len(used) == 2:
-            raise ValueError(
-                f"pos_label={pos_label} is not a valid label. "
-                f"It should be one of {describe_classes(index_of)}"
-            )
+            raise ValueError(f"pos_label={pos_label!r} is not one of {describe_classes(index_of)}")
         used = [index_of.get(pos_label, -1)]
     elif labels is not None:
         wanted = as_labels(labels, "labels")

@@ -10,11 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array, as_real
+from fastmemo.metrics._classes import negatives_first
+from fastmemo.metrics._direction import warn_if_reversed
+from fastmemo.metrics._given import count_at
 from fastmemo.metrics._groups import effective_size, grouped_samples
-from fastmemo.metrics._levels import Levels
+from fastmemo.metrics._levels import Levels, find_levels
 from fastmemo.metrics._optimum import precision_of, threshold_between
+from fastmemo.metrics._proportions import as_confidence_level
 from fastmemo.metrics._samples import Samples
-from fastmemo.metrics._stretch import find_stretch, warn_if_reversed
 
 _ROUNDING = 1e-10  # more than a sum of weights loses, and less than one of the most samples
 
@@ -110,36 +113,49 @@ def threshold_at(
         raise ValueError(f"{name} must be above 0")
     samples, codes = grouped_samples(y_true, y_score, pos_label, sample_weight, groups)
     if confidence_level is not None:
-        level = as_real(confidence_level, "confidence_level", low=0, high=1, strict=True)
+        level = as_confidence_level(confidence_level)
         share = _share_to_demand(share, level, on_tpr, samples, codes)
     share *= 1 - _ROUNDING
-
-    def choose_bins(outline: Levels) -> tuple[int, int]:
-        found = _levels_at(outline, (outline.fp[-1], outline.tp[-1]), share, on_tpr)
-        return max(min(found) - 1, 0), max(found)
-
-    stretch, outline = find_stretch(samples, choose_bins)
-    warn_if_reversed(outline)
-    scores = stretch.levels.scores
-    at, generous = _levels_at(stretch.levels, stretch.sizes(), share, on_tpr)
     if confidence_level is None:
-        at, threshold = generous, threshold_between(scores, generous, generous + 1, samples.dtype)
+        threshold = _best_in_sample(find_levels(samples), share, on_tpr, samples.dtype)
+    elif on_tpr:
+        threshold = _order_statistic(samples, share, on_tpr)
     else:
-        threshold = scores.item(at) if on_tpr else _just_above(scores.item(at + 1), samples.dtype)
-    tp, fp, tn, fn = stretch.outcomes(at)
-    return FloorThreshold(threshold, tp / (tp + fn), tn / (tn + fp), tp, fp, tn, fn)
+        threshold = _just_above(_order_statistic(samples, share, on_tpr), samples.dtype)
+    tp, fp, tn, fn = count_at(samples, np.array([threshold])).ravel().tolist()
+    found = FloorThreshold(threshold, tp / (tp + fn), tn / (tn + fp), tp, fp, tn, fn)
+    if found.tpr + found.tnr <= 1:
+        warn_if_reversed(find_levels(samples))
+    return found
 
 
-def _levels_at(
-    levels: Levels, sizes: tuple[float, float], share: float, on_tpr: bool
-) -> tuple[int, int]:
-    """Return the level that just meets a floor, and the safest that does as well otherwise."""
+def _order_statistic(samples: Samples, share: float, on_tpr: bool) -> float:
+    """Return the score that completes a share of the highest positives, or lowest negatives."""
+    if samples.weights is not None:
+        levels = find_levels(samples)
+        return levels.scores.item(_level_at(levels, share, on_tpr) + (not on_tpr))
+    scores, negatives = negatives_first(samples.positive, samples.scores)
+    own = scores[negatives:] if on_tpr else scores[:negatives]
+    count = math.ceil(share * len(own))
+    rank = -count if on_tpr else count - 1
+    own.partition(rank)
+    return own.item(rank)
+
+
+def _level_at(levels: Levels, share: float, on_tpr: bool) -> int:
+    """Return the level that just meets a floor."""
     _, fp, tp = levels
     if on_tpr:
-        tight = int(tp[1:-1].searchsorted(share * sizes[1])) + 1
-        return tight, int(fp.searchsorted(fp[tight], "right")) - 1
-    tight = int(fp[1:-1].searchsorted((1 - share) * sizes[0], "right"))
-    return tight, int(tp.searchsorted(tp[tight]))
+        return bisect.bisect_left(tp, share * tp[-1])
+    return bisect.bisect_left(fp, True, key=lambda count: fp[-1] - count < share * fp[-1]) - 1
+
+
+def _best_in_sample(levels: Levels, share: float, on_tpr: bool, dtype: np.dtype[Any]) -> float:
+    """Meet a floor on these samples, and exceed it as far as that costs the other rate nothing."""
+    scores, fp, tp = levels
+    at = _level_at(levels, share, on_tpr)
+    at = bisect.bisect_right(fp, fp[at]) - 1 if on_tpr else bisect.bisect_left(tp, tp[at])
+    return threshold_between(scores, at, at + 1, dtype)
 
 
 def _share_to_demand(

@@ -11,6 +11,7 @@ from fastmemo._arrays import Array, read_only
 from fastmemo._arrays.scores import as_threshold, reaches
 from fastmemo.metrics._classes import negatives_first
 from fastmemo.metrics._design import Design, design_of
+from fastmemo.metrics._given import count_at
 from fastmemo.metrics._groups import grouped_samples
 from fastmemo.metrics._pcc import as_alpha
 from fastmemo.metrics._proportions import (
@@ -122,7 +123,7 @@ def pcc_interval(
     PCCInterval(estimate=1.0000, 95% interval [0.7388, 1.0000], threshold=8)
     """
     alpha, level = as_alpha(alpha), as_confidence_level(confidence_level)
-    seeds, tail = draw_seeds(n_resamples, rng), (1 - level) / 2
+    tail = (1 - level) / 2
     samples, codes = grouped_samples(y_true, y_score, pos_label, sample_weight, groups)
     design = design_of(samples, codes)
     if threshold is not None:
@@ -130,7 +131,7 @@ def pcc_interval(
         pcc = pcc_limits(clopper_pearson, *_rates_at(samples, design, given, tail), alpha, tail)
         return PCCInterval(*pcc, given.item(), given.item(), given.item(), level)
 
-    best, left_out, spread = tune(samples, design, alpha, tail, seeds)
+    best, left_out, spread = tune(samples, design, alpha, tail, draw_seeds(n_resamples, rng))
     rates, evidence = _rates_at(samples, design, np.array([best.threshold]), tail)
     estimate, low, high = pcc_limits(wilson, left_out, evidence, alpha, tail)
     high = max(high, pcc_limits(clopper_pearson, rates, evidence, alpha, tail).high)
@@ -148,10 +149,8 @@ def _rates_at(
 ) -> tuple[tuple[float, float], Evidence]:
     """Return a threshold's TNR and TPR, and what they rest on."""
     if design.is_plain:
-        accepted, (negatives, positives) = reaches(samples.scores, threshold), design
-        tp = int(np.count_nonzero(accepted & samples.positive))
-        tn = negatives.size - (int(np.count_nonzero(accepted)) - tp)
-        return (tn / negatives.size, tp / positives.size), Evidence(negatives.size, positives.size)
+        tp, fp, tn, fn = count_at(samples._replace(weights=None), threshold).ravel().tolist()
+        return (tn / (tn + fp), tp / (tp + fn)), Evidence(tn + fp, tp + fn)
 
     rates, variances, covariance = design.measure(right_answers(samples, threshold))
     negatives_worth, positives_worth = (

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmemo._arrays import Array
-from fastmemo._threads import spans, thread_map
+from fastmemo._threads import spans, team, thread_map
 from fastmemo._threads.sorting import sort_stably
 from fastmemo.kernels.metrics.curves import areas_beside_curve
 from fastmemo.kernels.metrics.weighted import accumulate_levels, gather_signed
 from fastmemo.metrics._classes import sort_by_class
 from fastmemo.metrics._merging import merge_classes
-from fastmemo.metrics._samples import SPAN, Samples, over_spans
+from fastmemo.metrics._samples import SPAN, Samples
 
 
 class Levels(NamedTuple):
@@ -43,7 +43,10 @@ class Levels(NamedTuple):
             points = slice(steps.start, steps.stop + 1)
             return areas_beside_curve(self.fp[points], self.tp[points], ceiling, scale)
 
-        below, above = map(sum, zip(*thread_map(areas, spans(len(self.fp) - 1, SPAN)), strict=True))
+        if len(self.fp) <= SPAN:
+            below, above = areas_beside_curve(self.fp, self.tp, ceiling, scale)
+        else:
+            below, above = np.sum(thread_map(areas, spans(len(self.fp) - 1, SPAN)), axis=0).tolist()
         return below / (below + above)
 
 
@@ -86,5 +89,5 @@ def _fill_levels(samples: Samples, room: Array) -> Levels:
     if weights is None:
         return levels.first(1 + merge_classes(*sort_by_class(samples), scores, fp, tp))
     order, _ = sort_stably(samples.scores, descending=True, order=tp.view(np.int64), ranked=scores)
-    over_spans(lambda part, out: gather_signed(part, positive, weights, out), order, tp)
+    gather_signed(team(1e-9 * len(order)), order, positive, weights, tp)
     return levels.first(1 + accumulate_levels(scores, tp, fp))

@@ -9,13 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array
+from fastmemo.metrics._direction import warn_if_reversed
 from fastmemo.metrics._gain import Goal, as_goal
-from fastmemo.metrics._levels import Levels
 from fastmemo.metrics._pcc import mix_rates
 from fastmemo.metrics._samples import binary_samples
-from fastmemo.metrics._stretch import Stretch, find_stretch, warn_if_reversed
-
-_WEIGHT_SLACK = 1e-6  # more than the relative rounding of any sum of weights
+from fastmemo.metrics._stretch import Stretch, find_stretch
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,21 +114,9 @@ def best_threshold(
     """
     goal = as_goal(alpha, costs)
     samples = binary_samples(y_true, y_score, pos_label, sample_weight)
-    stretch, outline = find_stretch(samples, lambda outline: _contending_bins(outline, goal))
+    stretch, outline = find_stretch(samples, goal)
     warn_if_reversed(outline)
     return best_level(stretch, goal, samples.dtype)
-
-
-def _contending_bins(outline: Levels, goal: Goal) -> tuple[int, int]:
-    """Return a range of bins that holds every optimum and its two neighbours."""
-    _, fp, tp = outline
-    gain = goal.gain(fp.item(-1), tp.item(-1))
-    attained = gain.at(fp, tp).max()
-    if fp.dtype.kind == "f":
-        attained -= _WEIGHT_SLACK * (gain.per_fp * fp[-1] + gain.per_tp * tp[-1])
-    # At best, all the positives in a bin score above all its negatives.
-    first, last = np.flatnonzero(gain.at(fp[:-1], tp[1:]) >= attained)[[0, -1]]
-    return first, last
 
 
 def best_level(stretch: Stretch, goal: Goal, dtype: np.dtype[Any] | None) -> BestThreshold:
@@ -165,11 +151,8 @@ def threshold_between(scores: Array, upper: int, lower: int, dtype: np.dtype[Any
     if lower == len(scores):
         return -math.inf
     high, low = scores.item(upper), scores.item(lower)
-    return (high + low + 1) // 2 if dtype.kind != "f" else float(midway(high, low, dtype))
-
-
-def midway(high: Any, low: Any, dtype: np.dtype[Any]) -> Array:
-    """Return the floats of ``dtype`` halfway between, or ``high`` where there is none."""
+    if dtype.kind != "f":
+        return (high + low + 1) // 2
     largest = float(np.finfo(dtype).max)
-    middle = (np.minimum(high, largest) / 2 + np.maximum(low, -largest) / 2).astype(dtype)
-    return np.where((low < middle) & (middle <= high), middle, high)
+    middle = float(dtype.type(min(high, largest) / 2 + max(low, -largest) / 2))
+    return middle if low < middle <= high else high

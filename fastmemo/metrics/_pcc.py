@@ -67,7 +67,10 @@ def pcc_score(
     classes = predictions.classes
     if len(classes) > 2 * NARROW_RANGE:  # Their table could be huge.
         raise ValueError(f"y_true and y_pred hold {len(classes):,} classes, and PCC needs two")
-    counts = predictions.table(weighted=False)
+    table = predictions.table()
+    # A class whose samples all weigh nothing is still one of the classes.
+    is_full = len(table) == 2 and table.item(0) and table.item(3)
+    counts = table if is_full or predictions.weights is None else predictions.table(weighted=False)
     rows = {classes[row]: row for row, used in enumerate(counts.sum(axis=1).tolist()) if used}
     positive = rows.pop(choose_positive(rows, pos_label))
     (negative,) = rows.values()
@@ -77,7 +80,7 @@ def pcc_score(
             found = describe_classes([classes[column] for column in strays])
             raise ValueError(f"y_pred holds labels that y_true does not: {found}")
 
-    cell = (counts if predictions.weights is None else predictions.table()).item
+    cell = table.item
     tp, fn = cell(positive, positive), cell(positive, negative)
     tn, fp = cell(negative, negative), cell(negative, positive)
     require_both_weighed(tp + fn and tn + fp)

@@ -12,11 +12,12 @@ from fastmemo._threads.sorting import sort_stably
 from fastmemo.kernels.metrics.bootstrap import Ladder, tune_group_resamples, tune_resamples
 from fastmemo.metrics._classes import negatives_first
 from fastmemo.metrics._design import Design
+from fastmemo.metrics._direction import warn_if_reversed
 from fastmemo.metrics._gain import Goal
 from fastmemo.metrics._levels import Levels, find_levels
 from fastmemo.metrics._optimum import BestThreshold, best_level, threshold_between
 from fastmemo.metrics._samples import Samples
-from fastmemo.metrics._stretch import Stretch, warn_if_reversed
+from fastmemo.metrics._stretch import Stretch
 
 MAX_RESAMPLES = 10**7
 _DRAWS_PER_TASK = 2**19

@@ -1,7 +1,7 @@
 """The checks that every metric makes of its samples."""
 
-from collections.abc import Callable, Collection
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -16,12 +16,13 @@ from fastmemo._arrays import (
     require_same_length,
 )
 from fastmemo._arrays.labels import Labels, as_labels, as_pos_label, describe_classes
-from fastmemo._arrays.scores import as_scores
-from fastmemo._threads import spans, thread_map
-from fastmemo.kernels.metrics.tables import mark_ones
+from fastmemo._arrays.scores import as_scores, require_no_nan
+from fastmemo._threads import team
+from fastmemo.kernels.metrics.checks import has_nan, mark_higher, weight_range
 
 MAX_SAMPLES = 2**31 - 1
 MAX_WEIGHT = 1e280
+_READ_SECONDS = 1e-10  # for one entry, roughly
 
 SPAN = 2**18
 """The samples in one task of a light pass."""
@@ -35,42 +36,37 @@ class Samples(NamedTuple):
     weights: Array | None
     dtype: np.dtype[Any]
 
+    def has_both_classes(self) -> bool:
+        return 0 < int(np.count_nonzero(self.positive)) < len(self.positive)
+
     def take(self, which: Array) -> "Samples":
         """Return the samples that a mask or an array of indices picks."""
         positive, scores = read_only(self.positive[which]), read_only(self.scores[which])
         weights = None if self.weights is None else read_only(self.weights[which])
         return Samples(positive, scores, weights, self.dtype)
 
-    def copy(self) -> "Samples":
-        """Return samples that stay as they are when the caller's arrays change."""
-        weights = None if self.weights is None else _copied(self.weights)
-        return Samples(self.positive, _copied(self.scores), weights, self.dtype)
+
+class TwoClasses(NamedTuple):
+    """The one or two labels that occur, and the mask of the ``marked`` one."""
+
+    names: set[Any]
+    marked: Any
+    marks: Array
+
+    def mask(self, label: Any) -> Array:
+        """Return the mask of a label, which need not occur."""
+        if label not in self.names:
+            return np.zeros(len(self.marks), bool)
+        return self.marks if label == self.marked else ~self.marks
 
 
-def _copied(array: Array) -> Array:
-    copy = np.empty_like(array)
-    over_spans(np.copyto, copy, array)
-    return read_only(copy)
-
-
-def over_spans(function: Callable[..., Any], *arrays: Array) -> list[Any]:
-    """Return the results of a pass that is bound by memory, over matching spans of the arrays."""
-    if len(arrays[0]) <= 2 * SPAN:
-        return [function(*arrays)]
-    parts = spans(len(arrays[0]), 2 * SPAN)
-    return thread_map(lambda span: function(*(array[span] for array in arrays)), parts)
-
-
-def class_masks(labels: Labels) -> dict[Any, Array] | None:
-    """Return `Labels.binary_masks`, in one pass where the codes are 0 and 1."""
-    ones = np.empty(len(labels.codes), bool)
-    counts = over_spans(mark_ones, labels.codes, ones)
-    if min(counts) < 0:
-        return labels.binary_masks()
-    masks = {labels.name_of(1): ones} if any(counts) else {}
-    if sum(counts) < len(ones):
-        masks[labels.name_of(0)] = ~ones
-    return masks
+def two_classes(labels: Labels) -> TwoClasses | None:
+    """Return the classes, or None if there are more than two."""
+    marks = np.empty(len(labels.codes), bool)
+    low, high, has_more = mark_higher(team(_READ_SECONDS * len(marks)), labels.codes, marks)
+    if labels.names is not None:
+        low, high = labels.names[low], labels.names[high]
+    return None if has_more else TwoClasses({low, high}, high, marks)
 
 
 def check_weights(sample_weight: Any, length: int) -> tuple[Array | None, bool]:
@@ -81,8 +77,10 @@ def check_weights(sample_weight: Any, length: int) -> tuple[Array | None, bool]:
         weights = as_vector(as_floats(sample_weight, "sample_weight"), "sample_weight")
     except TypeError as error:
         raise RareInputError(*error.args) from None
-    lowest, highest = weights.min(initial=np.inf), weights.max(initial=0)
-    if len(weights) == length and lowest >= 0 and 0 < highest <= MAX_WEIGHT:
+    if len(weights) != length:
+        raise ValueError(f"sample_weight has {len(weights):,} entries for {length:,} samples")
+    lowest, highest = weight_range(team(_READ_SECONDS * length), weights)
+    if lowest >= 0 and 0 < highest <= MAX_WEIGHT:
         return weights, lowest == 0
     try:
         as_weights(weights, "sample_weight", length)
@@ -94,9 +92,12 @@ def check_weights(sample_weight: Any, length: int) -> tuple[Array | None, bool]:
 
 
 def scored_samples(
-    positive: Array, y_score: Any, sample_weight: Any, name: str = "y_score"
+    positive: Array, y_score: Any, sample_weight: Any, name: str = "y_score", copy: bool = False
 ) -> Samples:
-    """Check the scores and weights that go with a mask, and drop the samples of no weight."""
+    """Check the scores and weights that go with a mask, and drop the samples of no weight.
+
+    With ``copy``, the result stays as it is when the caller's arrays change.
+    """
     if len(positive) > MAX_SAMPLES:
         raise ValueError(f"y_true has {len(positive):,} samples, and the limit is {MAX_SAMPLES:,}")
     try:
@@ -107,16 +108,26 @@ def scored_samples(
         raise RareInputError(f"{name} holds dates or time spans; convert them to numbers") from None
     if len(scores) != len(positive):
         require_same_length(**{"y_true": positive, name: scores})
+    kept = np.empty_like(scores) if copy else None
+    if has_nan(team(_READ_SECONDS * len(scores)), scores, kept):
+        require_no_nan(scores, name)
     weights, has_zeros = check_weights(sample_weight, len(scores))
+    if kept is not None:
+        scores, weights = read_only(kept), None if weights is None else read_only(weights.copy())
     samples = Samples(read_only(positive), scores, weights, dtype)
     return samples.take(weights > 0) if weights is not None and has_zeros else samples
+
+
+def refuse_classes(classes: Collection[Any]) -> NoReturn:
+    """Raise the error for classes that are not two."""
+    found = "only one class" if len(classes) == 1 else f"{len(classes):,} classes"
+    raise ValueError(f"y_true has {found} ({describe_classes(classes)}), and two are needed")
 
 
 def choose_positive(classes: Collection[Any], pos_label: Any) -> Any:
     """Return the positive one of the classes in ``y_true``, which must be exactly two."""
     if len(classes) != 2:
-        found = "only one class" if len(classes) == 1 else f"{len(classes):,} classes"
-        raise ValueError(f"y_true has {found} ({describe_classes(classes)}), and two are needed")
+        refuse_classes(classes)
     pos_label = as_pos_label(pos_label, classes)
     if pos_label not in classes:
         raise ValueError(
@@ -132,14 +143,19 @@ def require_both_weighed(both: Any) -> None:
 
 
 def binary_samples(
-    y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any, name: str = "y_score"
+    y_true: Any,
+    y_score: Any,
+    pos_label: Any,
+    sample_weight: Any,
+    name: str = "y_score",
+    copy: bool = False,
 ) -> Samples:
     """Check the arguments of a function that is no drop-in."""
     require_aligned(y_true=y_true, y_score=y_score, sample_weight=sample_weight)
     labels = as_labels(y_true, "y_true")
-    masks = class_masks(labels) or {}
-    pos_label = choose_positive(masks or labels.classes(), pos_label)
-    samples = scored_samples(masks[pos_label], y_score, sample_weight, name)
+    classes = two_classes(labels) or refuse_classes(labels.classes())
+    positive = classes.mask(choose_positive(classes.names, pos_label))
+    samples = scored_samples(positive, y_score, sample_weight, name, copy)
     if len(samples.positive) < len(labels.codes):
-        require_both_weighed(0 < np.count_nonzero(samples.positive) < len(samples.positive))
+        require_both_weighed(samples.has_both_classes())
     return samples

@@ -17,7 +17,6 @@ from fastmemo._threads import spans, thread_map
 from fastmemo._threads.sorting import sort_in_place
 from fastmemo.kernels.metrics.segments import deal_into_pieces, sweep_segments
 from fastmemo.metrics._gain import Goal
-from fastmemo.metrics._optimum import midway
 from fastmemo.metrics._pcc import as_alpha, mix_rates
 from fastmemo.metrics._samples import SPAN, Samples, binary_samples
 from fastmemo.metrics._sweep import share_of
@@ -194,7 +193,10 @@ def _thresholds(
     (fp, tp), (negatives_end, positives_end) = accepted.T, ends.T
     high = pieces.take(positives_end - tp, mode="clip").astype(np.float64)
     low = pieces.take(negatives_end - fp - 1, mode="clip").astype(np.float64)
-    thresholds = midway(high, low, dtype) if dtype.kind == "f" else np.ceil((high + low) / 2)
+    largest = float(np.finfo(dtype if dtype.kind == "f" else float).max)
+    middle = high.clip(-largest, largest) / 2 + low.clip(-largest, largest) / 2
+    middle = middle.astype(dtype) if dtype.kind == "f" else np.ceil(middle)
+    thresholds = np.where((low < middle) & (middle <= high), middle, high)
     thresholds[fp == sizes[:, 0]] = -np.inf
     none = tp == 0
     has_infinity = (pieces.take(ends[none] - 1, mode="clip") == np.inf).any(axis=1)

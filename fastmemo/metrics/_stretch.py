@@ -1,8 +1,5 @@
-"""The stretch of a sweep that can hold a wanted threshold, found without sorting the rest."""
+"""The stretch of a sweep that can hold the best threshold, found without sorting the rest."""
 
-import math
-import warnings
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +7,14 @@ import numpy as np
 from fastmemo._arrays import Array, read_only
 from fastmemo._threads import spans, thread_map
 from fastmemo.kernels.metrics.bins import BIN_COUNT, assign_bins, find_in_bins
-from fastmemo.metrics._groups import effective_size
+from fastmemo.metrics._gain import Goal
 from fastmemo.metrics._levels import Levels, find_levels
 from fastmemo.metrics._samples import SPAN, Samples
 from fastmemo.metrics._tables import cross_tabulate
 
 _BINNED_FROM = 30_000
 _PILOT_SIZE = 500
+_WEIGHT_SLACK = 1e-6  # more than the relative rounding of any sum of weights
 
 
 class Stretch(NamedTuple):
@@ -36,13 +34,10 @@ class Stretch(NamedTuple):
         return tp, fp, fps.item(-1) - fp + self.below[0], tps.item(-1) - tp + self.below[1]
 
 
-def find_stretch(
-    samples: Samples, choose_bins: Callable[[Levels], tuple[int, int]]
-) -> tuple[Stretch, Levels]:
-    """Return a stretch of the sweep, and an outline of all of it.
+def find_stretch(samples: Samples, goal: Goal) -> tuple[Stretch, Levels]:
+    """Return a stretch that holds the optimum, and an outline of the whole sweep.
 
-    A large input is outlined by a histogram, in which bin ``i`` lies between levels ``i`` and
-    ``i + 1``. The stretch runs from the first to the last bin that ``choose_bins`` returns.
+    A histogram outlines a large input. Its bin ``i`` lies between levels ``i`` and ``i + 1``.
     """
     if len(samples.scores) < _BINNED_FROM:
         levels = find_levels(samples)
@@ -53,7 +48,7 @@ def find_stretch(
     edges = np.zeros((2, BIN_COUNT + 1), histogram.dtype)
     np.cumsum(histogram.T, axis=1, out=edges[:, 1:])
     outline = Levels(np.arange(BIN_COUNT + 1)[::-1], *edges)
-    first, last = choose_bins(outline)
+    first, last = _contending_bins(outline, goal)
 
     def find(span: slice) -> Array:
         indices = np.empty(span.stop - span.start, np.intp)
@@ -63,6 +58,18 @@ def find_stretch(
     levels.fp[:] += outline.fp[first]
     levels.tp[:] += outline.tp[first]
     return Stretch(levels, tuple(histogram[last + 1 :].sum(axis=0).tolist())), outline
+
+
+def _contending_bins(outline: Levels, goal: Goal) -> tuple[int, int]:
+    """Return a range of bins that holds every optimum and its two neighbours."""
+    _, fp, tp = outline
+    gain = goal.gain(fp.item(-1), tp.item(-1))
+    attained = gain.at(fp, tp).max()
+    if fp.dtype.kind == "f":
+        attained -= _WEIGHT_SLACK * (gain.per_fp * fp[-1] + gain.per_tp * tp[-1])
+    # At best, all the positives in a bin score above all its negatives.
+    first, last = np.flatnonzero(gain.at(fp[:-1], tp[1:]) >= attained)[[0, -1]]
+    return first, last
 
 
 def _bin_scores(scores: Array) -> Array:
@@ -78,20 +85,3 @@ def _bin_scores(scores: Array) -> Array:
         lambda span: assign_bins(scores[span], centre, reach, bins[span]), spans(len(scores), SPAN)
     )
     return read_only(bins)
-
-
-def warn_if_reversed(levels: Levels, stacklevel: int = 3) -> None:
-    """Warn if the area under a whole sweep is 0, or three standard errors below that of chance."""
-    area = levels.area()
-    if area >= 0.5:
-        return
-    m, n = (
-        counts.item(-1) if counts.dtype.kind == "i" else effective_size(np.diff(counts))
-        for counts in (levels.fp, levels.tp)
-    )
-    if area == 0 or area < 0.5 - 3 * math.sqrt((m + n + 1) / (12 * m * n)):
-        warnings.warn(
-            f"the scores run the other way: positives score lower than negatives (AUC {area:.2f}); "
-            "negate the scores, or check pos_label",
-            stacklevel=stacklevel,
-        )

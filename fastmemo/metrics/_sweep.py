@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike
 from fastmemo._arrays import Array
 from fastmemo._arrays.scores import as_thresholds
 from fastmemo.metrics._areas import area_under_roc
+from fastmemo.metrics._direction import warn_if_reversed
 from fastmemo.metrics._gain import Goal, as_costs, as_goal
 from fastmemo.metrics._given import count_at
 from fastmemo.metrics._levels import Levels, find_outcomes
 from fastmemo.metrics._optimum import BestThreshold, above_all, best_level
 from fastmemo.metrics._pcc import as_alpha, mix_rates
 from fastmemo.metrics._samples import Samples, binary_samples
-from fastmemo.metrics._stretch import Stretch, warn_if_reversed
+from fastmemo.metrics._stretch import Stretch
 
 if TYPE_CHECKING:
     import pandas
@@ -172,11 +173,10 @@ def confusion_sweep(
     >>> sweep.pcc()
     array([0.5 , 0.75, 0.75, 0.5 ])
     """
-    samples = binary_samples(y_true, y_score, pos_label, sample_weight)
+    samples = binary_samples(y_true, y_score, pos_label, sample_weight, copy=thresholds is not None)
     if thresholds is None:
         return complete_sweep(samples)
     thresholds = as_thresholds(thresholds, "thresholds", samples.dtype)
-    samples = samples.copy()
     tp, fp, tn, fn = count_at(samples, thresholds)
     return ConfusionSweep(thresholds, tp, fp, tn, fn, samples.dtype, False, samples)
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from fastmemo._arrays import Array, read_only, require_memory, require_same_length
 from fastmemo._arrays.labels import as_labels, number_jointly
-from fastmemo._threads import spans, thread_map
-from fastmemo.kernels.metrics.tables import count_binary, tabulate, weigh_binary
-from fastmemo.metrics._samples import SPAN, check_weights, over_spans
+from fastmemo._threads import spans, team, thread_map
+from fastmemo.kernels.metrics.tables import tabulate, tabulate_binary
+from fastmemo.metrics._samples import SPAN, check_weights
 
 
 class Predictions(NamedTuple):
@@ -18,24 +18,20 @@ class Predictions(NamedTuple):
     predicted: Array
     weights: Array | None
     classes: list[Any]
-    binary_counts: Array | None
-    """The unweighted 2 x 2 table, if all the indices are 0 or 1."""
+    binary_table: Array | None
+    """The table, if all the indices are 0 or 1."""
 
     def table(self, *, weighted: bool = True) -> Array:
         """Return the confusion matrix over ``classes``."""
-        weights = self.weights if weighted else None
-        if self.binary_counts is None:
-            size = len(self.classes)
-            return cross_tabulate(self.true, self.predicted, weights, (size, size))
-        if weights is None:
-            return self.binary_counts
-        sums = over_spans(weigh_binary, self.true, self.predicted, weights)
-        return np.add.reduce(sums).reshape(2, 2)
+        if self.binary_table is not None and (weighted or self.weights is None):
+            return self.binary_table
+        size, weights = len(self.classes), self.weights if weighted else None
+        return cross_tabulate(self.true, self.predicted, weights, (size, size))
 
     def tallies(self, *, weighted: bool = True) -> tuple[Array, Array, Array]:
         """Return, for each class, the weight that is predicted rightly, true, and predicted."""
         size = len(self.classes)
-        if self.binary_counts is not None or size**2 <= len(self.true):
+        if self.binary_table is not None or size**2 <= len(self.true):
             table = self.table(weighted=weighted)
             return table.diagonal(), table.sum(axis=1), table.sum(axis=0)
         hit = read_only((self.true == self.predicted).view(np.uint8))
@@ -52,7 +48,7 @@ class Predictions(NamedTuple):
 
     def misses_and_hits(self) -> list[Any]:
         """Return, for each class, the weight that is predicted wrongly and rightly."""
-        if self.binary_counts is not None:
+        if self.binary_table is not None:
             (tn, fp), (fn, tp) = self.table().tolist()
             return [(fp, tn), (fn, tp)]
         hit = read_only((self.true == self.predicted).view(np.uint8))
@@ -65,19 +61,21 @@ def as_predictions(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions:
     require_same_length(y_true=true.codes, y_pred=predicted.codes)
     weights, _ = check_weights(sample_weight, len(true.codes))
     if true.names is None and predicted.names is None:
-        counts = _binary_counts(true.codes, predicted.codes)
-        if counts is not None:
-            return Predictions(true.codes, predicted.codes, weights, [0, 1], counts)
+        table = _binary_table(true.codes, predicted.codes, weights)
+        if table is not None:
+            return Predictions(true.codes, predicted.codes, weights, [0, 1], table)
     rows, columns, classes = number_jointly(true, predicted)
-    counts = _binary_counts(rows, columns) if len(classes) == 2 else None
-    return Predictions(rows, columns, weights, classes, counts)
+    table = _binary_table(rows, columns, weights) if len(classes) == 2 else None
+    return Predictions(rows, columns, weights, classes, table)
 
 
-def _binary_counts(rows: Array, columns: Array) -> Array | None:
-    counts = over_spans(count_binary, rows, columns)
-    if min(counts)[0] < 0:
+def _binary_table(rows: Array, columns: Array, weights: Array | None) -> Array | None:
+    if rows.item(0) >> 1 or columns.item(-1) >> 1:  # This spares most other labels a pass.
         return None
-    return np.array(counts[0] if len(counts) == 1 else np.add.reduce(counts)).reshape(2, 2)
+    table = np.zeros((2, 2), np.int64 if weights is None else np.float64)
+    return (
+        table if tabulate_binary(team(3e-10 * len(rows)), rows, columns, weights, table) else None
+    )
 
 
 def cross_tabulate(

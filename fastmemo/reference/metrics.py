@@ -26,14 +26,14 @@ def tabulate(
     ]
 
 
-def weigh_binary(rows: Numbers, columns: Numbers, weights: Numbers | None) -> tuple[Any, ...]:
-    """Return the cells of the 2 x 2 table, row by row."""
-    return tuple(cell for row in tabulate(rows, columns, weights, (2, 2)) for cell in row)
+def weight_range(weights: Numbers) -> tuple[float, float] | None:
+    """Return the least and the greatest weight, or None if any is negative or NaN."""
+    return (min(weights), max(weights)) if all(weight >= 0 for weight in weights) else None
 
 
-def count_binary(rows: Numbers, columns: Numbers) -> tuple[int, ...]:
-    """Return the counts of the 2 x 2 table, or -1s if a label is neither 0 nor 1."""
-    return weigh_binary(rows, columns, None) if {*rows, *columns} <= {0, 1} else (-1,) * 4
+def classes_of(codes: Numbers) -> list[Any]:
+    """Return the codes that occur, sorted."""
+    return sorted(set(codes))
 
 
 def split_by_class(positive: Numbers, scores: Numbers) -> tuple[list[Any], list[Any]]:
@@ -46,7 +46,8 @@ def recount(
     positive: Numbers, scores: Numbers, weights: Numbers | None, threshold: Any
 ) -> tuple[Any, ...]:
     """Return (tn, fp, fn, tp) for the rule ``score >= threshold``."""
-    return weigh_binary(positive, [score >= threshold for score in scores], weights)
+    table = tabulate(positive, [score >= threshold for score in scores], weights, (2, 2))
+    return (*table[0], *table[1])
 
 
 def sweep(positive: Numbers, scores: Numbers, weights: Numbers | None = None) -> list[Level]:

@@ -4,14 +4,16 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastmemo import metrics
 from fastmemo._arrays import read_only
-from fastmemo.kernels.metrics import bins, curves, merge, pairs, tables
+from fastmemo._threads import team
+from fastmemo.kernels.metrics import bins, checks, curves, merge, pairs, split, tables
 from fastmemo.metrics._delong import placements
 from fastmemo.metrics._gain import Goal
+from fastmemo.metrics._given import count_at
 from fastmemo.metrics._levels import find_levels
 from fastmemo.metrics._optimum import threshold_between
 from fastmemo.metrics._resampling import resample
@@ -28,19 +30,28 @@ def sorted_classes(positive, scores):
     return np.sort(scores[~positive]), np.sort(scores[positive])
 
 
-@given(generators, st.integers(1, 9000), st.sampled_from([None, -1, 2, 2**32]))
-def test_count_binary(rng, size, stray):
+@given(generators, st.sampled_from([1, 70, 17_000]), st.sampled_from([None, None, -1, 2, 2**32]))
+@pytest.mark.parametrize("has_weights", [False, True])
+@settings(max_examples=20)
+def test_tabulate_binary(has_weights, rng, size, stray):
     pair = rng.integers(2, size=(2, size))
     if stray is not None:
         pair[rng.integers(2), rng.integers(size)] = stray
-    assert tables.count_binary(*map(read_only, pair)) == reference.count_binary(*pair.tolist())
+    weights = read_only(rng.integers(9, size=size) / 4) if has_weights else None
+    table = np.zeros((2, 2), float if has_weights else int)
+    assert tables.tabulate_binary(team(1), *map(read_only, pair), weights, table) == (not stray)
+    listed = weights.tolist() if has_weights else None
+    assert stray or table.tolist() == reference.tabulate(*pair.tolist(), listed, (2, 2))
 
 
-@given(generators, st.integers(1, 200))
-def test_weigh_binary(rng, size):
-    arrays = *rng.integers(2, size=(2, size)), rng.random(size)
-    expected = reference.weigh_binary(*(array.tolist() for array in arrays))
-    assert tables.weigh_binary(*map(read_only, arrays)) == pytest.approx(expected, rel=1e-13)
+@given(generators, st.sampled_from([1, 70, 40_000]), st.floats())
+def test_weight_range(rng, size, odd):
+    weights = rng.random(size)
+    weights[rng.integers(size)] = odd
+    low, high = checks.weight_range(team(1), read_only(weights))
+    assert ((low, high) if low >= 0 and high >= 0 else None) == reference.weight_range(
+        weights.tolist()
+    )
 
 
 @given(generators, st.integers(1, 50), st.booleans())
@@ -53,12 +64,14 @@ def test_tabulate(rng, size, has_weights):
     assert table.tolist() == reference.tabulate(first.tolist(), second.tolist(), listed, (4, 3))
 
 
-@given(samples(least=0))
-def test_split_by_class(sample):
-    positive, scores, _ = sample
+@given(samples(least=0), st.sampled_from([1, 700]))
+def test_split_by_class(sample, copies):
+    positive, scores = (np.tile(each, copies) for each in sample[:2])
     negatives, positives = reference.split_by_class(positive.tolist(), scores.tolist())
     out = np.empty_like(scores)
-    merge.split_by_class(read_only(positive), read_only(scores), out, 0, len(negatives))
+    assert split.split_by_class(team(1), read_only(positive), read_only(scores), out) == len(
+        negatives
+    )
     assert out.tolist() == negatives + positives
 
 
@@ -72,10 +85,29 @@ def test_merge_levels(sample):
 
 
 @given(samples(least=0, most=200))
-def test_count_ordered_pairs(sample):
-    low, high = sorted_classes(*sample[:2])
-    expected = reference.count_ordered_pairs(low.tolist(), high.tolist())
-    assert pairs.count_ordered_pairs(low, high) == expected
+def test_count_net_pairs(sample):
+    classes = sorted_classes(*sample[:2])
+    low, high = (each.tolist() for each in classes)
+    expected = reference.count_ordered_pairs(low, high) - reference.count_ordered_pairs(high, low)
+    assert pairs.count_net_pairs(team(1), *classes) == expected
+
+
+@given(generators, st.sampled_from([1, 9, 40_000]), st.integers(0, 2))
+def test_checks_find_one_odd_entry_anywhere(rng, size, odd):
+    codes, scores = np.full(size, 5), np.zeros(size)
+    codes[rng.integers(size, size=odd)] = [-1, 7][:odd]
+    scores[rng.integers(size, size=odd)] = np.nan
+    mask, copy = np.empty(size, bool), np.empty(size)
+    low, high, has_more = checks.mark_higher(team(1), read_only(codes), mask)
+    classes = reference.classes_of(codes.tolist())
+    assert has_more == (len(classes) > 2)
+    assert has_more or (low, high, mask.tolist()) == (
+        classes[0],
+        classes[-1],
+        (codes == high).tolist(),
+    )
+    assert checks.has_nan(team(1), read_only(scores), copy) == bool(odd)
+    np.testing.assert_array_equal(copy, scores)
 
 
 @given(samples(), st.sampled_from([1, 60]))
@@ -112,13 +144,15 @@ def test_precision_and_recall(sample):
 
 
 @given(samples(most=700), st.booleans())
-def test_weigh_reaching(sample, has_weights):
-    positive, scores, weights = map(read_only, sample)
-    bounds, sums = scores[:3].copy(), np.zeros((2, 3))
-    tables.weigh_reaching(positive, scores, weights if has_weights else None, bounds, sums)
+def test_given_thresholds(sample, has_weights):
+    positive, scores, weights = sample
+    bounds = scores[:3]
+    tp, fp, _, _ = count_at(
+        binary_samples(positive, scores, None, weights if has_weights else None), bounds
+    )
     lists = positive.tolist(), scores.tolist(), weights.tolist() if has_weights else None
     expected = [reference.recount(*lists, bound)[1::2] for bound in bounds.tolist()]
-    assert rows(*sums)[: len(bounds)] == expected
+    assert rows(fp, tp) == expected
 
 
 @given(samples(("f8", "f4")), generators, st.sampled_from([0, 0.3, 0.5, 1]))

@@ -103,7 +103,7 @@ def test_a_floor_on_these_samples(name, sample, has_weights, floor):
 
 @pytest.mark.parametrize("name", ["tpr", "tnr"])
 @pytest.mark.parametrize("shift", [0, 2, 20])
-def test_a_floor_on_binned_samples(name, shift):
+def test_a_floor_on_many_samples(name, shift):
     labels, scores, weights = normal_samples(40_000, share=0.02, shift=shift)
     for floor in (1e-9, 0.5, 0.95, 1):
         assert_best_on_these_samples(labels, scores, None, name, floor)

@@ -1,4 +1,4 @@
-"""Unweighted sweeps: split the scores by class and, once NumPy has sorted each, merge them."""
+"""Unweighted sweeps: merge the two classes' scores, once NumPy has sorted each."""
 
 from typing import Any
 
@@ -10,19 +10,6 @@ from fastmemo.kernels import simd
 from fastmemo.kernels.search import first_reaching
 
 _LEAP = 16
-
-
-@kernel
-def split_by_class(
-    positive: NDArray[Any], scores: NDArray[Any], out: NDArray[Any], negative_at: int, at: int
-) -> None:
-    """Copy negatives' scores to ``out[negative_at:]``, and positives' to ``out[at:]``."""
-    for i in range(len(scores)):
-        flag: Any = np.intp(positive[i])
-        # A mask picks the place, because a branch on the label would be mispredicted.
-        out[np.uintp(negative_at + ((at - negative_at) & -flag))] = scores[i]
-        at += flag
-        negative_at += 1 - flag
 
 
 @kernel(inline=True)

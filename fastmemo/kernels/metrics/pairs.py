@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
+from fastmemo.kernels.sharing import Board, share
 
 _BLOCK = 8
 
@@ -28,7 +29,21 @@ def count_below(low: NDArray[Any], high: NDArray[Any], counts: NDArray[Any]) -> 
 
 
 @kernel
-def count_ordered_pairs(low: NDArray[Any], high: NDArray[Any]) -> int:
+def count_net_pairs(board: Board, negatives: NDArray[Any], positives: NDArray[Any]) -> int:
+    """Return the pairs in which the positive scores higher, less those in which it scores lower."""
+    counts = simd.stack_array(2, np.int64)
+    share(board, 2, _count_one_way, (negatives, positives, counts))
+    return counts[0] - counts[1]
+
+
+@kernel
+def _count_one_way(way: int, negatives: Any, positives: Any, counts: NDArray[Any]) -> None:
+    low, high = (positives, negatives) if way else (negatives, positives)
+    counts[way] = _count_ordered_pairs(low, high)
+
+
+@kernel(inline=True)
+def _count_ordered_pairs(low: NDArray[Any], high: NDArray[Any]) -> int:
     """Count the pairs with ``low[i] < high[j]`` in two ascending arrays.
 
     This is a merge of blocks. Two blocks are compared all against all, and the one that ends

@@ -7,14 +7,25 @@ from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
+from fastmemo.kernels.metrics import TASK
+from fastmemo.kernels.sharing import Board, share
 
 
 @kernel
 def gather_signed(
-    order: NDArray[Any], positive: NDArray[Any], weights: NDArray[Any], signed: NDArray[Any]
+    board: Board,
+    order: NDArray[Any],
+    positive: NDArray[Any],
+    weights: NDArray[Any],
+    signed: NDArray[Any],
 ) -> None:
     """Fetch the weights in ``order``, negated for negatives. ``signed`` may share its memory."""
-    for i in range(len(order)):
+    share(board, -(-len(order) // TASK), _gather_part, (order, positive, weights, signed))
+
+
+@kernel
+def _gather_part(task: int, order: Any, positive: Any, weights: Any, signed: Any) -> None:
+    for i in range(np.uintp(task * TASK), np.uintp(min((task + 1) * TASK, len(order)))):
         sample = np.uintp(order[i])
         signed[i] = weights[sample] * (2 * positive[sample] - 1)
 
