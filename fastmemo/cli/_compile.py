@@ -11,11 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from fastmemo import icg, metrics, polynomial, special, timeseries
+from fastmemo import get_num_threads, icg, metrics, polynomial, set_num_threads, special, timeseries
 from fastmemo._arrays import Array, as_choice
 from fastmemo._jit import kernel
 
 _FLOATS = (np.float64, np.float32)
+_LABELS = (np.int64, np.bool_)
+_OF_SCORES = (
+    metrics.roc_auc_score,
+    metrics.roc_curve,
+    metrics.average_precision_score,
+    metrics.precision_recall_curve,
+    metrics.best_threshold,
+)
 
 
 def fill_cache(modules: list[str]) -> None:
@@ -24,11 +32,16 @@ def fill_cache(modules: list[str]) -> None:
     probe: Any = kernel(_nothing)
     if probe.stats.cache_path is None:
         raise OSError("no folder for the cache can be written; name one in NUMBA_CACHE_DIR")
-    for name in chosen:
-        began = time.perf_counter()
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about the data
-            _CALLS[name](np.random.default_rng(0))
-        print(f"{name:<11}{time.perf_counter() - began:5.1f} s", flush=True)
+    threads = get_num_threads()
+    set_num_threads(max(threads, 2))  # An image may be built on one core, and run on many.
+    try:
+        for name in chosen:
+            began = time.perf_counter()
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # about the data
+                _CALLS[name](np.random.default_rng(0))
+            print(f"{name:<11}{time.perf_counter() - began:5.1f} s", flush=True)
+    finally:
+        set_num_threads(threads)
 
 
 def _nothing() -> None:
@@ -36,20 +49,14 @@ def _nothing() -> None:
 
 
 def _icg(rng: np.random.Generator) -> None:
-    everything: list[Any] = [
-        "energy",
-        "lattice",
-        "density",
-        "positions",
-        icg.Tagged(0),
-        icg.Current(0),
-    ]
-    rules: list[dict[str, Any]] = [{}, {"walls": "periodic"}, {"bias": 0.5}]
+    rules: list[dict[str, Any]] = [{}, {"walls": "periodic"}, {"bias": 0.5}, {"update": "parallel"}]
+    observes: list[Any] = ["width", ["energy", "density", icg.Current(0)]]
     for rule, beta in itertools.product(rules, (0.0, 1.0, -8.0)):
         game = icg.Game(40, 10, beta=beta, **rule)
-        icg.simulate(game, 1000, start="random", observe=everything)
-        icg.first_passage(game, 20, max_steps=1000)
-    icg.entropy_production(icg.Game(40, 10), [0, 1], 100)
+        for observe in observes:
+            icg.simulate(game, 1000, start="random", observe=observe, seed=0)
+        icg.first_passage(game, 20, max_steps=1000, seed=0)
+    icg.entropy_production(icg.Game(40, 10), [0, 1], 100, seed=0)
     for dtype in (np.int8, np.int64, np.bool_):
         icg.width(np.ones((2, 9), dtype))
 
@@ -57,42 +64,67 @@ def _icg(rng: np.random.Generator) -> None:
 def _special(rng: np.random.Generator) -> None:
     shapes = (4,), (1000,), (300_000,), (3, 3), (100, 100), (50_000, 3), (3, 50_000)
     for dtype, shape in itertools.product(_FLOATS, shapes):
-        scores = rng.random(shape).astype(dtype)
+        scores = rng.standard_normal(shape).astype(dtype)
         for axis in (None, *range(len(shape))):
-            special.softmax(scores, axis), special.log_softmax(scores, axis)
-            special.logsumexp(scores, axis), special.logsumexp(scores, axis, b=scores)
-        special.rank_scores(scores)
+            special.softmax(scores, axis)
+            special.log_softmax(scores, axis)
+            special.logsumexp(scores, axis)
+            special.logsumexp(scores, axis, b=abs(scores))
+        for top in (None, 2, shape[-1] // 3 + 1):
+            special.rank_scores(_with_near_ties(scores), top=top)
+        special.logsumexp(np.full_like(scores, -np.inf), -1)
 
 
 def _metrics(rng: np.random.Generator) -> None:
-    for labels, dtype, size in itertools.product((np.int64, np.bool_), _FLOATS, (200, 200_000)):
+    for labels, dtype, size in itertools.product(_LABELS, _FLOATS, (200, 200_000)):
         truth: Array = (rng.random(size) < 0.3).astype(labels)
-        scores = rng.random(size).astype(dtype)
+        scores = _with_near_ties(rng.random(size).astype(dtype))
         for weights in (None, rng.random(size)):
-            metrics.confusion_matrix(truth, truth[::-1].copy(), sample_weight=weights)
-            for metric in (metrics.roc_auc_score, metrics.roc_curve, metrics.best_threshold):
+            for predicted in _LABELS:
+                metrics.pcc_score(truth, (scores > 0.5).astype(predicted), sample_weight=weights)
+            metrics.confusion_matrix(*rng.integers(3, size=(2, size)), sample_weight=weights)
+            metrics.confusion_sweep(truth, scores, thresholds=[0.5], sample_weight=weights)
+            for metric in _OF_SCORES:
                 metric(truth, scores, sample_weight=weights)
-        metrics.pcc_interval(truth[:200], scores[:200])
+        truth, scores, groups = truth[:200], scores[:200], np.arange(200) % 20
+        metrics.by_segment(truth, scores, groups)
+        for grouped in (None, groups):
+            metrics.pcc_interval(truth, scores, groups=grouped)
+            metrics.auc_interval(truth, scores, groups=grouped)
+            metrics.compare_scores(truth, scores, -scores, groups=grouped)
 
 
 def _polynomial(rng: np.random.Generator) -> None:
     for dtype, size in itertools.product(_FLOATS, (100, 100_000)):
         x, y = np.linspace(0, 1, size, dtype=dtype), rng.random((size, 20)).astype(dtype)
         for values in (y, y[:, 0].copy()):
-            polynomial.polyfit(x, values, 3), polynomial.polyfit(x, values, 3, w=1 + x)
+            for weights in (None, 1 + x):
+                polynomial.polyfit(x, values, 3, w=weights)
             polynomial.fit(x, values, 3)(x)
-        polynomial.select_degree(x, values, 5)
+        polynomial.fit(x, np.where(y < 0.1, np.nan, y), 3, nan_policy="omit")
+        chosen = polynomial.select_degree(x, values, noise="correlated").fit
+        _ = chosen.coef, chosen.interval(x[:9])
         polynomial.learning_curve(x[:100], values[:100], 2)
 
 
 def _timeseries(rng: np.random.Generator) -> None:
     t = np.arange(200.0)
-    y = np.sin(t) + rng.standard_normal(200).cumsum()
+    y = 5 * np.sin(t * np.pi / 6) + rng.standard_normal(200).cumsum()
     timeseries.rcv(y)
+    timeseries.Structural().fit(t, y).predict(t, y, t + 0.5, return_std=True)
     process = timeseries.OrnsteinUhlenbeck.fit(t, y)
-    process.log_likelihood(t, process.sample(t)), process.predict(t, y, t + 0.5, return_std=True)
+    process.log_likelihood(t, process.sample(t))
+    for errors in (None, np.ones(200)):
+        process.predict(t, y, t + 0.5, errors=errors, return_std=True)
     for imputer in ("linear", process):
         timeseries.rcv(y, imputer=imputer, model=process)
+
+
+def _with_near_ties(scores: Array) -> Array:
+    """Make every other score differ in its last bit from the one before, as in any large sample."""
+    tied = scores.copy()
+    tied[..., 1::2] = np.nextafter(scores[..., :-1:2], np.inf)
+    return tied
 
 
 _CALLS: dict[str, Callable[[np.random.Generator], None]] = {

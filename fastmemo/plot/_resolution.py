@@ -44,9 +44,9 @@ def draw_curve(
     (line,) = ax.plot(times, mean, lw=1.2, marker="o" if len(times) == 1 else "", label=label)
     colour = line.get_color()
     if earlier := sum(
-        each.get_color() == colour and each.get_ls() != "--" for each in ax.lines[:-1]
+        each.get_color() == colour and each.get_linestyle() != "--" for each in ax.lines[:-1]
     ):
-        line.set_linestyle([":", "-."][(earlier - 1) % 2])  # The colours have come round.
+        line.set_linestyle(":" if earlier % 2 else "-.")  # The colours have come round.
     ax.fill_between(times, low, high, color=colour, alpha=0.25, lw=0)
     if extremes:
         ax.fill_between(times, extremes[0], extremes[1], color=colour, alpha=0.25, lw=1)
