@@ -81,12 +81,10 @@ def _how_to_go_on(options: Namespace) -> str:
         return "nothing was saved, since there was no --out"
     if not options.file.exists():
         return "the run had not begun"
-    if options.file.is_dir():
-        return f"the runs are saved in {options.file}" + (
-            "" if options.moved else ". To go on, repeat the command"
-        )
-    if options.file.suffix == ".csv" and options.moved:
-        return f"the result is saved in {options.file}"
+    if options.moved and options.file.suffix != ".npz":
+        return f"the work is saved in {options.file}"  # a scan's folder, or a passage's table
+    if options.command == "scan":
+        return f"the runs are saved in {options.file}. To go on, repeat the command"
     repeat = "" if options.moved else "repeat the command, or "
     resume = shlex.join(["fastmemo", "resume", str(options.file)])
     return f"the run is saved. To go on, {repeat}use: {resume}"
