@@ -1,22 +1,53 @@
 """Areas under the ROC and precision-recall curves, or NaN without a class that they need."""
 
 import math
+from typing import Any
 
 import numpy as np
 
+from fastmemo._arrays import Array
 from fastmemo._threads import team
+from fastmemo.kernels.metrics import TASK
 from fastmemo.kernels.metrics.pairs import count_net_pairs, sum_precisions
+from fastmemo.kernels.metrics.split import split_if_sound
 from fastmemo.metrics._classes import sort_by_class
 from fastmemo.metrics._levels import find_levels
 from fastmemo.metrics._samples import Samples
+
+_PLAIN = {(np.dtype(labels), np.dtype(scores)) for labels in "?l" for scores in "fd"}
 
 
 def area_under_roc(samples: Samples) -> float:
     """Return the area under the ROC curve."""
     if samples.weights is not None:
         return find_levels(samples).area() if samples.has_both_classes() else math.nan
-    negatives, positives = sort_by_class(samples)
-    net = count_net_pairs(team(1e-9 * len(samples.scores)), negatives, positives)
+    return _area_between(*sort_by_class(samples))
+
+
+def area_of_plain_arrays(y_true: Any, y_score: Any) -> float | None:
+    """Return the area for short, clean NumPy vectors, whose general checks would cost the most."""
+    if not (type(y_true) is type(y_score) is np.ndarray and y_true.shape == y_score.shape):
+        return None
+    if (
+        y_true.ndim != 1
+        or not 0 < len(y_true) <= TASK
+        or (y_true.dtype, y_score.dtype) not in _PLAIN
+    ):
+        return None
+    if not (y_true.flags.carray and y_score.flags.carray):
+        return None
+    scores = np.empty_like(y_score)
+    boundary = split_if_sound(y_true, y_score, scores)
+    if not 0 < boundary < len(scores):
+        return None
+    negatives, positives = scores[:boundary], scores[boundary:]
+    negatives.sort()
+    positives.sort()
+    return _area_between(negatives, positives)
+
+
+def _area_between(negatives: Array, positives: Array) -> float:
+    net = count_net_pairs(team(1e-9 * (len(negatives) + len(positives))), negatives, positives)
     pairs = len(negatives) * len(positives)
     return (pairs + net) / (2 * pairs) if pairs else math.nan
 

@@ -12,7 +12,12 @@ from numpy.typing import ArrayLike
 from fastmemo._arrays import Array, RareInputError, as_choice, as_real, drop_in
 from fastmemo._arrays.labels import as_labels, as_pos_label, sort_classes
 from fastmemo._threads import thread_map
-from fastmemo.metrics._areas import area_under_roc, average_precision, partial_area
+from fastmemo.metrics._areas import (
+    area_of_plain_arrays,
+    area_under_roc,
+    average_precision,
+    partial_area,
+)
 from fastmemo.metrics._dropins import as_indicators, as_table, has_columns, warn_undefined
 from fastmemo.metrics._samples import (
     Samples,
@@ -79,6 +84,9 @@ def roc_auc_score(
     if limit == 0:
         raise ValueError("max_fpr must be above 0")
 
+    is_simple = limit == 1 and sample_weight is None
+    if is_simple and (quick := area_of_plain_arrays(y_true, y_score)) is not None:
+        return quick
     area = area_under_roc if limit == 1 else partial(partial_area, max_fpr=limit)
     if has_columns(y_true):
         truth, scores = as_indicators(y_true, "y_true"), as_table(y_score, "y_score")

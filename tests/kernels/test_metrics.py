@@ -75,6 +75,16 @@ def test_split_by_class(sample, copies):
     assert out.tolist() == negatives + positives
 
 
+@given(samples(("f8",)), st.sampled_from([None, -1, 2, np.nan]))
+def test_split_if_sound(sample, stray):
+    labels, scores, out = sample[0].astype(int), sample[1], np.empty_like(sample[1])
+    negatives, positives = reference.split_by_class(labels.tolist(), scores.tolist())
+    if stray:
+        (scores if np.isnan(stray) else labels)[-1] = stray
+    assert split.split_if_sound(labels, scores, out) == (-1 if stray else len(negatives))
+    assert stray or out.tolist() == negatives + positives
+
+
 @given(samples(least=0, most=200))
 def test_merge_levels(sample):
     classes = sorted_classes(*sample[:2])

@@ -35,11 +35,30 @@ def _count_part(task: int, positive: NDArray[Any], before: NDArray[Any]) -> None
 
 @kernel
 def _split_part(task: int, positive: Any, values: Any, before: Any, out: Any) -> None:
-    start = task * TASK
-    negative_at, at = start - before[task], len(values) - before[-1] + before[task]
-    for i in range(np.uintp(start), np.uintp(min(start + TASK, len(values)))):
+    start, negatives = task * TASK, len(values) - before[-1]
+    part = slice(start, start + TASK)
+    _split(positive[part], values[part], out, start - before[task], negatives + before[task])
+
+
+@kernel(inline=True)
+def _split(positive: Any, values: Any, out: Any, negative_at: int, at: int) -> None:
+    for i in range(len(values)):
         flag: Any = np.intp(positive[i])
         # A mask picks the place, because a branch on the label would be mispredicted.
         out[np.uintp(negative_at + ((at - negative_at) & -flag))] = values[i]
         at += flag
         negative_at += 1 - flag
+
+
+@kernel
+def split_if_sound(labels: NDArray[Any], scores: NDArray[Any], out: NDArray[Any]) -> int:
+    """Do `split_by_class` on one thread. Return -1 if a label is not 0 or 1, or a score is NaN."""
+    bits = positives = 0
+    for i in range(len(labels)):
+        label: Any = np.int64(labels[i])
+        bits |= label | 2 * (scores[i] != scores[i])
+        positives += label
+    if bits >> 1:
+        return -1
+    _split(labels, scores, out, 0, len(out) - positives)
+    return len(out) - positives
