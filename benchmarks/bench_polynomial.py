@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 import fastmemo
-from benchmarks.harness import FASTEST, Case, Contender, Table, close, ours
+from benchmarks.harness import FASTEST, SEED, Case, Contender, Table, close, ours
 from fastmemo import polynomial, selection
 
 POST_DATA = Path(__file__).parent.parent / "docs" / "data" / "noisy_sine.csv"
@@ -68,6 +68,8 @@ def fit_case(label, inputs, degree, *, table=False, rtol=1e-7, **options):
             module="sklearn",
         ),
     ]
+    if table:
+        peers.append(peer(RESIDUALS, partial(by_product_with_rmse, degree=degree), lambda r: r[0]))
     mine = ours(
         lambda x, y, w=None: polynomial.fit(x, y, degree, sample_weight=w), lambda fit: fit.coef
     )
@@ -144,6 +146,12 @@ def looped_selection(x, y):
     return fits[np.argmin(criteria)][::-1]
 
 
+def selection_case(label, inputs, **options):
+    mine = ours(partial(polynomial.select_degree, degrees=DEGREES), lambda found: found.fit.coef)
+    loop = peer("numpy.polyfit", looped_selection)
+    return Case("polynomial.select_degree", label, inputs, mine, [loop], close(1e-5), **options)
+
+
 def looped_curve(x, y, degree, sizes, repeats):
     rng = np.random.default_rng(0)
     errors = np.empty((2, len(sizes), repeats))
@@ -196,12 +204,13 @@ def prepare_paired_test(simple, complex_):
 def prepare_learning_tests(sizes, errors):
     from scipy.stats import ttest_1samp
 
-    def beats(winners, losers):
-        gains = (losers - winners) / (losers + winners)
-        return np.any(ttest_1samp(gains, 0, axis=1, alternative="greater").pvalue < risk)
+    def loses(end, others):
+        gains = (end - others) / (end + others)
+        found = ttest_1samp(np.vstack([gains.mean(axis=0), gains]), 0, 1, alternative="greater")
+        shown = found.pvalue[0] < 0.04 or found.pvalue[1:].min() < 0.01 / len(others)
+        return shown and end.mean() > 1.05 * others.mean(axis=1).min()
 
-    risk = 0.025 / (len(sizes) - 1)
-    return lambda: (beats(errors[1:], errors[0]), beats(errors[:-1], errors[-1]))
+    return lambda: (loses(errors[0], errors[1:]), loses(errors[-1], errors[:-1]))
 
 
 def falling_errors(tiny):
@@ -215,16 +224,130 @@ def as_series(x, y):
     return pd.Series(x), pd.Series(y)
 
 
-def with_holes(x, y):
-    y[np.random.default_rng(1).random(y.shape) < 0.02] = np.nan
-    return x, y
+def pixels(count, width, holes=0.0):
+    """Return the ``inputs`` of a case: a table of noisy lines, with a share of NaNs."""
+
+    def inputs(tiny):
+        rng, x = np.random.default_rng(0), np.linspace(-1, 1, 20 if tiny else count)
+        table = rng.random((len(x), 9 if tiny else width))
+        table[table < holes] = np.nan
+        table += x[:, None]
+        return x, table
+
+    return inputs
 
 
-def looped_columns(x, table):
-    present = ~np.isnan(table.T)
-    fits = [np.polyfit(x[rows], y[rows], 3) for y, rows in zip(table.T, present, strict=True)]
-    return np.array(fits).T[::-1]
+def by_product(x, table, degree, roots=1.0):
+    return (np.linalg.pinv(np.vander(x, degree + 1, increasing=True).T * roots).T * roots) @ table
 
+
+def by_product_with_rmse(x, table, weights=None, *, degree):
+    coef = by_product(x, table, degree, 1.0 if weights is None else np.sqrt(weights))
+    residuals = np.vander(x, degree + 1, increasing=True) @ coef
+    residuals -= table
+    if weights is None:
+        return coef, np.sqrt(np.einsum("ij,ij->j", residuals, residuals) / len(x))
+    return coef, np.sqrt(weights @ residuals**2 / weights.sum())
+
+
+def by_masked_equations(x, table, degree):
+    """Each column's normal equations from two matrix products, solved in one batch."""
+    present, order = ~np.isnan(table), np.arange(degree + 1)
+    powers = np.vander(x, 2 * degree + 1, increasing=True)
+    grams = (present.T @ powers)[:, order[:, None] + order]
+    right = np.where(present, table, 0).T @ powers[:, order]
+    return np.linalg.solve(grams, right[..., None])[..., 0].T
+
+
+def pixels_case(count, width, degree, holes=0.0, **options):
+    policy = "omit" if holes else "raise"
+    mine = ours(partial(polynomial.fit, degree=degree, nan_policy=policy), lambda fit: fit.coef)
+    peers = [
+        peer(PRODUCT, partial(by_product, degree=degree)),
+        peer(RESIDUALS, partial(by_product_with_rmse, degree=degree), lambda found: found[0]),
+    ]
+    if holes:
+        peers = [peer(MASKED, partial(by_masked_equations, degree=degree))]
+    label, inputs = f"degree {degree}, {count:,} x {width:,}", pixels(count, width, holes)
+    return Case("polynomial.fit", label, inputs, mine, peers, close(1e-7, 1e-7), **options)
+
+
+def random_case(number):
+    """A fit whose size, shape, degree, type, layout and weights are drawn from `SEED`."""
+    rng = np.random.default_rng([SEED, number])
+    count, degree = int(10 ** rng.uniform(1.2, 5.8)), int(rng.integers(1, 7))
+    columns = [int((4e6 / count) ** rng.uniform(0.3, 1))] if rng.random() < 0.5 else []
+    dtype, layout = rng.choice(["float64", "float32", "int32"]), rng.choice(["C", "F", "strided"])
+    weighted = rng.random() < 0.3
+
+    def change(x, y):
+        y = np.asarray(1000 * y, dtype, "F" if layout == "F" else "C")
+        y = y.repeat(2, axis=0)[::2] if layout == "strided" else y
+        return (x, y, 0.1 + x) if weighted else (x, y)
+
+    shape = " x ".join(f"{length:,}" for length in (count, *columns))
+    label = f"degree {degree}, {shape}, {dtype}, {layout}" + ", weights" * weighted
+    return fit_case(label, sine(count, columns, change), degree, table=bool(columns), rtol=1e-4)
+
+
+def dated(x, y):
+    """Days, and AR(1) noise."""
+    steps = np.random.default_rng(1).normal(size=len(x))
+    days = np.datetime64("1990-01-01") + np.arange(len(x))
+    return days, np.convolve(steps, 0.6 ** np.arange(30))[: len(x)]
+
+
+def prepare_autoregression(days, y):
+    from statsmodels.regression.linear_model import GLSAR
+
+    return lambda: GLSAR(y, np.vander(np.arange(len(y)), 2), rho=1).iterative_fit().bse[0]
+
+
+def prepare_bands(x, y):
+    from statsmodels.regression.linear_model import OLS
+
+    return lambda: tuple(OLS(y, np.vander(x, 4)).fit().get_prediction().conf_int().T)
+
+
+def answers_cases(count):
+    slope = peer("numpy.polynomial", lambda x, y: Polynomial.fit(x, y, 3).deriv()(x))
+    return [
+        Case(
+            "Fit.deriv",
+            f"fitted and evaluated, {count:,} points",
+            sine(count),
+            ours(lambda x, y: polynomial.fit(x, y, 3).deriv()(x)),
+            [slope],
+            close(1e-7, 1e-9),
+        ),
+        Case(
+            "Fit.interval",
+            f"fitted and evaluated, {count:,} points",
+            sine(count),
+            ours(lambda x, y: polynomial.fit(x, y, 3).interval(x)),
+            [Contender("statsmodels", prepare_bands, module="statsmodels")],
+            close(1e-7, 1e-9),
+        ),
+        Case(
+            "Fit.stderr",
+            f"correlated noise, {count:,} days",
+            sine(count, change=dated),
+            ours(lambda days, y: polynomial.fit(days, y, 1).stderr[1]),
+            [Contender("statsmodels", prepare_autoregression, module="statsmodels")],
+            close(0.5),  # Its estimate is for AR(1) noise alone, and not by likelihood.
+        ),
+    ]
+
+
+PRODUCT, RESIDUALS, MASKED = "pinv(V) @ Y", "pinv(V) @ Y and rmse", "masked normal equations"
+PIXELS = [
+    (1000, 10**4, 1),
+    (1000, 10**4, 3),
+    (150, 10**5, 2),
+    (20, 10**6, 1),
+    (20, 10**6, 3),
+    (20, 10**4, 2),
+]
 
 FIT_METHOD = (
     "numpy.polynomial is `Polynomial.fit`, or `numpy.polynomial.polynomial.polyfit` for a table. "
@@ -253,13 +376,6 @@ UNTUNED = [
         5,
         table=True,
     ),
-    Case(
-        "polynomial.fit",
-        "1,000 columns with NaNs",
-        sine(300, [1000], with_holes),
-        ours(partial(polynomial.fit, degree=3, nan_policy="omit"), lambda fit: fit.coef),
-        [peer("numpy.polyfit", looped_columns)],
-    ),
     values_case("degree 30", sine(50_001), 30),
     values_case("log-normal x", sine(200_003, change=lambda x, y: (np.exp(3 * y * x), y)), 6),
     values_case(
@@ -280,15 +396,8 @@ UNTUNED = [
         [peer("numpy.linalg.qr", hat_matrix_errors)],
         close(1e-7, 1e-12),
     ),
-    Case(
-        "polynomial.select_degree",
-        "1,000 points",
-        sine(1000),
-        ours(partial(polynomial.select_degree, degrees=DEGREES), lambda found: found.fit.coef),
-        [peer("numpy.polyfit", looped_selection)],
-        close(1e-6),
-        quick=True,
-    ),
+    *answers_cases(200),
+    *answers_cases(50_000),
     curve_case("2e4 points, 100 repeats", sine(20_000), 4, 100, share=0.05),
     regressor_case("100 points", sine(100)),
     regressor_case("1e5 points", sine(10**5), quick=True),
@@ -334,9 +443,29 @@ TABLES = [
     ),
     Table(
         "Polynomial fits of many columns",
-        [fit_case("degree 3, 1,000 x 10,000", sine(1000, [10_000]), 3, table=True)],
-        {FASTEST: 3},
-        "Each peer fits all the columns with one factorisation.",
+        [pixels_case(*shape) for shape in PIXELS],
+        {PRODUCT: 0.5, RESIDUALS: 2},
+        "The first peer is one matrix product, about one read of the memory, and gives neither "
+        "exact coefficients nor the rmse. On columns of 20 points, fastmemo is bound by each "
+        "column's solve in double-double arithmetic, and by writing three times as many numbers.",
+    ),
+    Table(
+        "Polynomial fits of many columns, with 10% NaN",
+        [pixels_case(*shape, holes=0.1) for shape in PIXELS],
+        {MASKED: 3},
+        "The peer forms every column's normal equations with two matrix products, and solves them "
+        "in one batch.",
+    ),
+    Table(
+        "Choice of a polynomial's degree",
+        [
+            selection_case("100 points", sine(100)),
+            selection_case("1,000 points", sine(1000), quick=True),
+            selection_case("1e4 points", sine(10**4)),
+        ],
+        {"numpy.polyfit": 10},
+        "The peer is a loop over folds and degrees. It takes the noise to be independent, where "
+        "fastmemo also tries correlated noise.",
     ),
     Table(
         "Polynomial cross-validation",
@@ -358,6 +487,9 @@ TABLES = [
         ],
         {"numpy.polyfit": 30},
         "The peer is a loop over the same splits. It does 50 of the repeats, and is scaled up.",
+    ),
+    Table(
+        "Polynomial: random cases", [random_case(number) for number in range(10)], method=FIT_METHOD
     ),
     Table(
         "Polynomial: untuned input",

@@ -140,7 +140,8 @@ def learning_curve(curve: LearningCurve | LearningVerdict, *, ax: Axes | None = 
         # A polynomial through every point has an error of 0, which would stretch a log scale.
         shown = training > 1e-3 * mean.min()
         ax.plot(curve.train_sizes[shown], training[shown], ".-", label="training")
-    ax.axvline(curve.sweet_spot, color="0.4", linestyle=":", label="sweet spot")
+    height = mean[curve.train_sizes == curve.sweet_spot]
+    ax.plot(curve.sweet_spot, height, "o", color="C2", ms=10, fillstyle="none", label="sweet spot")
     _finish_errors(ax, "training points", mean)
     if training is None:
         ax.set_ylabel("score" if found.greater_is_better else "error")

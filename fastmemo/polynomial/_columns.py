@@ -1,5 +1,7 @@
 """Fit the columns of a table, which share x and the weights."""
 
+import math
+
 import numpy as np
 
 from fastmemo._arrays import Array, read_only, require_memory
@@ -15,19 +17,15 @@ from fastmemo.kernels.polynomial.normal_equations import set_up
 from fastmemo.kernels.polynomial.points import LANES, Points
 from fastmemo.kernels.polynomial.series import Fits, fit_runs
 from fastmemo.polynomial._data import LARGEST, SMALLEST, require_range
-from fastmemo.polynomial._series import (
-    TASK,
-    Domain,
-    blank_fits,
-    fit_into,
-    refuse,
-    sum_gram_on_threads,
-)
+from fastmemo.polynomial._passes import TASK, Domain, sum_gram_on_threads
+from fastmemo.polynomial._series import blank_fits, fit_into, refuse
 
 _MOST_TERMS = 2**22  # In the design. Longer columns are long enough to be fitted one by one.
 
 
-def solve_table(points: Points, order: int, origin: float, omit: bool) -> tuple[Fits, Domain]:
+def solve_table(
+    points: Points, order: int, origin: float, omit: bool = False
+) -> tuple[Fits, Domain]:
     """Fit each column. One that is not finite, or that ``omit`` leaves too short, gets NaN."""
     x, table, w, power = points
     count, width = table.shape
@@ -40,11 +38,15 @@ def solve_table(points: Points, order: int, origin: float, omit: bool) -> tuple[
 
     fits = blank_fits(order, width, own)
     fits.nodes[:, 0], fits.scales[:, 0] = basis.nodes, basis.scales
-    in_lanes = width > 2 and order <= MAX_LANE_ORDER and count * order <= _MOST_TERMS
+    entries = order * (order + 1) // 2 + 1
+    in_lanes = order < width and order <= MAX_LANE_ORDER and count * entries <= _MOST_TERMS
     if not (in_lanes and omit):
         fits.inverse[:], fits.counts[:] = system.inverse[..., None], count
     if in_lanes:
-        _fit_in_lanes(points, Design(basis, np.empty((count, order, 2)), origin), omit, fits)
+        tables = np.empty((count, order, 2)), np.zeros((count, entries, 2)), np.zeros(entries)
+        design = Design(basis, system.gram, origin, *tables)
+        tabulate_design(blank, design)
+        _fit_in_lanes(points, design, omit, fits)
     else:
         fits.rmse[:] = np.nan
 
@@ -62,7 +64,6 @@ def solve_table(points: Points, order: int, origin: float, omit: bool) -> tuple[
 def _fit_in_lanes(points: Points, design: Design, omit: bool, fits: Fits) -> None:
     x, table, w, power = points
     count, width = table.shape
-    tabulate_design(x, design)
 
     def fit_blocks(blocks: slice) -> None:
         start, stop = blocks.start * LANES, min(blocks.stop * LANES, width)
@@ -76,7 +77,8 @@ def _fit_in_lanes(points: Points, design: Design, omit: bool, fits: Fits) -> Non
         columns = Strip(Points(x, read_only(flat), w, power), down, across, block)
         fit_columns(columns, design, omit, fits, start, stop)
 
-    thread_map(fit_blocks, spans(-(-width // LANES), max(4 * TASK // (count * LANES), 1)))
+    # Tall strips get more points, so that their rows are not too short to read quickly.
+    thread_map(fit_blocks, spans(-(-width // LANES), max(2**11 // math.isqrt(count), 1)))
 
 
 def _fit_apart(points: Points, columns: Array, origin: float, omit: bool, fits: Fits) -> Fits:

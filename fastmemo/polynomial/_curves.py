@@ -10,7 +10,7 @@ from fastmemo._threads import spans, thread_map
 from fastmemo.kernels.polynomial.evaluation import evaluate, expand
 from fastmemo.kernels.polynomial.points import LANES
 from fastmemo.kernels.polynomial.series import Fits
-from fastmemo.polynomial._series import TASK
+from fastmemo.polynomial._passes import TASK
 
 
 def values_at(fits: Fits, x: Array) -> Array:

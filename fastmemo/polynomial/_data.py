@@ -11,7 +11,6 @@ from fastmemo._arrays import (
     RareInputError,
     as_choice,
     as_count,
-    as_floats,
     as_numeric,
     as_times,
     as_vector,
@@ -31,7 +30,7 @@ NO_WEIGHTS = read_only(np.empty(0))
 SMALLEST, LARGEST = 1e-100, 1e100
 """Where the largest y and the largest weight must lie, for their products to fit in float64."""
 
-_NUMBERS = Clock()
+_NUMBERS, _FLOAT = Clock(), np.dtype(np.float64)
 
 
 class Data(NamedTuple):
@@ -63,10 +62,14 @@ def as_degrees(value: Any) -> Array:
     return np.array(degrees, np.intp)
 
 
+def _is_plain(value: Any) -> bool:
+    return type(value) is np.ndarray and value.dtype is _FLOAT and value.flags.aligned
+
+
 def as_x(value: Any, clock: Clock | None = None) -> tuple[Clock, Array]:
     """Return the clock, by default that of ``value``, and its floats. Missing ones are NaN."""
-    if type(value) is np.ndarray and value.dtype.char == "d" and clock in (None, _NUMBERS):
-        return _NUMBERS, as_floats(value, "x")
+    if _is_plain(value) and clock in (None, _NUMBERS):
+        return _NUMBERS, value
     times = as_times(value, "x")
     clock = clock or Clock.of(times, "x")
     return clock, clock.floats(times, "x")
@@ -80,7 +83,7 @@ def as_data(x: Any, y: Any, sample_weight: Any, nan_policy: Any, axis: Any = Non
     omit = as_choice(nan_policy, "nan_policy", ("raise", "omit")) == "omit"
     if type(y) is not np.ndarray or sample_weight is not None:
         require_aligned(x=x, y=None if axis else y, sample_weight=sample_weight)
-    (clock, x), y = as_x(x), as_numeric(y, "y", masked_as_nan=True)
+    (clock, x), y = as_x(x), y if _is_plain(y) else as_numeric(y, "y", masked_as_nan=True)
     if axis:
         axis = as_count(axis, "axis", minimum=-y.ndim, maximum=y.ndim - 1)
         y = np.moveaxis(y, axis, 0)

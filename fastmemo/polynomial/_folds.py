@@ -17,7 +17,8 @@ from fastmemo.kernels.polynomial.validation import (
     solve_ladder,
 )
 from fastmemo.polynomial._data import subset
-from fastmemo.polynomial._series import TASK, refuse, sum_gram_on_threads
+from fastmemo.polynomial._passes import TASK, sum_gram_on_threads
+from fastmemo.polynomial._series import refuse
 from fastmemo.polynomial._splits import Split
 
 _FOLDS_IN_HAND = 32  # A splitter's folds can take far more memory than the data.
@@ -82,5 +83,5 @@ def _leave_one_out(points: Points, whole: Ladder) -> Array:
 
 
 def as_rmse(squares: Array) -> Array:
-    """Take roots. Far outside its training set, a polynomial's terms overflow and sum to NaN."""
-    return np.sqrt(np.where(np.isnan(squares), np.inf, squares))
+    """Take roots in place. Far outside its training set, a polynomial overflows to NaN."""
+    return np.sqrt(np.fmin(squares, np.inf, out=squares), out=squares)

@@ -16,7 +16,7 @@ from fastmemo.kernels.polynomial.noise import (
 )
 from fastmemo.kernels.polynomial.points import LANES, Points
 from fastmemo.kernels.polynomial.series import Fits
-from fastmemo.polynomial._series import TASK
+from fastmemo.polynomial._passes import TASK
 
 NoiseKind: TypeAlias = Literal["independent", "correlated", "auto"]
 
@@ -92,7 +92,7 @@ def correlated_spread(points: Points, fits: Fits, kind: str) -> Spread:
     order, width = fits.powers.shape
     spread = Spread(*(_for_each(each, width).copy() for each in independent_spread(fits)))
     columns = np.flatnonzero((spread.std > 0) & (spread.freedom > 2))
-    points = _in_order(points)
+    points, needed = _in_order(points), _EVIDENCE if kind == "auto" else 0
     if points.x[0] == points.x[-1]:
         return spread
 
@@ -105,8 +105,8 @@ def correlated_spread(points: Points, fits: Fits, kind: str) -> Spread:
             return misfit + terms.log_det + terms.log_volume
 
         trends = _trends(points, fits, chosen)
-        found = _search(trends, deviance)
-        shared = found.gain > (_EVIDENCE if kind == "auto" else 0)
+        found = _search(trends, deviance, needed)
+        shared = found.gain > needed
         chosen, (_, length, share, squares) = chosen[shared], (each[shared] for each in found)
 
         # The fit stays that of least squares, so its covariance is the sandwich.
@@ -132,6 +132,7 @@ def degree_deviances(
     ``fits`` is that of the highest degree. Residuals below ``resolution`` count as that.
     """
     count = len(points.x)
+    needed = {"independent": np.inf, "correlated": 0, "auto": np.log(count)}[kind]
     floor = (resolution / fits.inverse[0, 0, 0]) ** 2
     lowest = np.full((2, len(penalties)), np.inf)
 
@@ -143,7 +144,7 @@ def degree_deviances(
         lowest[1] = np.fmin(lowest[1], np.fmin.reduce(table, axis=1))
         return table.min(axis=0)[None]
 
-    _search(_trends(_in_order(points), fits, np.zeros(1, np.intp)), deviance)
+    _search(_trends(_in_order(points), fits, np.zeros(1, np.intp)), deviance, needed)
     if kind != "auto":
         lowest[int(kind == "independent")] = np.inf
     return lowest
@@ -158,8 +159,13 @@ class _Found(NamedTuple):
     squares: Array
 
 
-def _search(trends: Trends, deviance: Callable[[Likelihoods, Array], Array]) -> _Found:
-    """Minimise ``deviance(terms, rows)[row, model]``: on a grid, and then by a pattern search."""
+def _search(
+    trends: Trends, deviance: Callable[[Likelihoods, Array], Array], needed: float
+) -> _Found:
+    """Minimise ``deviance(terms, rows)[row, model]``: on a grid, and then by a pattern search.
+
+    A series is left on the grid if its gain there is far short of what is ``needed``.
+    """
     series, order = trends.coef.shape
     gaps = np.diff(trends.x)
     gaps = gaps[gaps > 0]
@@ -193,7 +199,7 @@ def _search(trends: Trends, deviance: Callable[[Likelihoods, Array], Array]) -> 
     grid[1, 0], grid[1, LANES] = np.inf, _ROUGHNESSES[0]  # Independent noise comes first.
     rows = np.arange(series)
     independent = try_models(rows, np.tile(grid, (series, 1, 1)))[1][:, 0]
-    steps = np.where(found.share > 0, max(step, 1) / 2, 0)
+    steps = np.where(lowest < independent - needed / 3, max(step, 1) / 2, 0)
     for _ in range(_MOST_ROUNDS):
         if not len(rows := np.flatnonzero(steps > _FINEST_STEP)):
             break

@@ -17,14 +17,16 @@ from fastmemo._arrays import (
 )
 from fastmemo.kernels.polynomial.points import Points
 from fastmemo.kernels.polynomial.series import Fits
-from fastmemo.kernels.polynomial.vandermonde import may_cancel, vandermonde_triangle
+from fastmemo.kernels.polynomial.vandermonde import (
+    OF_RMSE,
+    OF_SPREAD,
+    may_cancel,
+    vandermonde_triangle,
+)
 from fastmemo.polynomial._columns import solve_table
 from fastmemo.polynomial._curves import covariance, in_powers
 from fastmemo.polynomial._data import MAX_DEGREE, NO_WEIGHTS, as_x, require_range, subset
 from fastmemo.polynomial._series import solve_series
-
-# `numpy.polyval` spoils a fit if it adds these shares of the rmse and of y's spread to the rmse.
-_OF_RMSE, _OF_SPREAD = 0.01, 1e-6
 
 
 def _numpys(
@@ -99,9 +101,9 @@ def polyfit(
     points, origin = _as_points(xs, y, w), float(clock.origin)
     if cov and not full and cov != "unscaled" and len(xs) <= order:
         raise RareInputError
-    fits, (lowest, highest) = _solve(points, order, origin)
+    fits, (lowest, highest) = (solve_table if y.ndim == 2 else solve_series)(points, order, origin)
     coef, theirs = fits.powers[::-1], None
-    if may_cancel(fits, max(-origin - lowest, origin + highest), _OF_RMSE, _OF_SPREAD):
+    if may_cancel(fits.powers, fits.newton, fits.rmse, max(-origin - lowest, origin + highest)):
         theirs = _mend_cancellation(coef, fits.rmse, points, origin, rcond)
     coef = coef if y.ndim == 2 else coef[:, 0]
     if rcond is None and not full and not cov:
@@ -150,12 +152,6 @@ def _as_points(x: Array, y: Array, w: Array | None) -> Points:
     return points if w.all() else subset(points, w > 0)
 
 
-def _solve(points: Points, order: int, origin: float) -> tuple[Fits, tuple[float, float]]:
-    if points.y.ndim == 2:
-        return solve_table(points, order, origin, omit=False)
-    return solve_series(points, order, origin)
-
-
 def _singular_values(fits: Fits, origin: float) -> Array:
     """Return those of the weighted Vandermonde matrix whose columns have length 1."""
     triangle = np.zeros(fits.inverse.shape[:2])
@@ -180,7 +176,7 @@ def _mend_cancellation(
 
     with np.errstate(all="ignore"):
         errors = polyval_rmse(coef)
-        spoilt = errors > (1 + _OF_RMSE) * rmse + _OF_SPREAD * y.std(axis=0)
+        spoilt = errors > (1 + OF_RMSE) * rmse + OF_SPREAD * y.std(axis=0)
         if not spoilt.any():
             return None
         finite = np.where(np.isnan(rmse), 0, y)

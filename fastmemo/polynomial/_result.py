@@ -22,7 +22,7 @@ from fastmemo.polynomial._curves import (
 )
 from fastmemo.polynomial._data import MAX_DEGREE, as_x
 from fastmemo.polynomial._noise import Noise, Spread, correlated_spread, independent_spread
-from fastmemo.polynomial._series import Domain
+from fastmemo.polynomial._passes import Domain
 
 if TYPE_CHECKING:
     import pandas

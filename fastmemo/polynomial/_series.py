@@ -1,23 +1,14 @@
 """Fit one series, on several threads if it is long, or say why it allows no fit."""
 
-import math
-from typing import NoReturn, TypeAlias
+from typing import NoReturn
 
 import numpy as np
 
-from fastmemo._arrays import Array, RareInputError, require_finite
-from fastmemo._threads import spans, thread_map
-from fastmemo.kernels.polynomial.basis import Basis
-from fastmemo.kernels.polynomial.normal_equations import sum_gram
-from fastmemo.kernels.polynomial.points import Points, part
-from fastmemo.kernels.polynomial.refinement import Solution
-from fastmemo.kernels.polynomial.series import Fits, fit_series, fit_with, project
+from fastmemo._arrays import RareInputError, require_finite
+from fastmemo.kernels.polynomial.points import Points
+from fastmemo.kernels.polynomial.series import Fits, fit_series, fit_with
 from fastmemo.polynomial._data import LARGEST, SMALLEST, require_range
-
-Domain: TypeAlias = tuple[float, float]
-
-TASK = 2**16
-"""The points that a thread takes at a time."""
+from fastmemo.polynomial._passes import TASK, Domain, Moments
 
 
 class TooFewPointsError(RareInputError):
@@ -48,34 +39,9 @@ def solve_series(points: Points, order: int, origin: float) -> tuple[Fits, Domai
 def fit_into(points: Points, origin: float, fits: Fits, column: int) -> Domain:
     if len(points.x) <= TASK:
         return fit_series(points, origin, fits, column)
+    moments = Moments(origin)
     with np.errstate(all="ignore"):  # What is not finite makes the fit fail.
-        return fit_with(sum_gram_on_threads, _project_on_threads, points, origin, fits, column)
-
-
-def sum_gram_on_threads(points: Points, basis: Basis, gram: Array) -> Domain:
-    if len(points.x) <= TASK:
-        return sum_gram(points, basis, gram)
-    parts = _parts(points)
-    grams = np.empty((len(parts), *gram.shape))
-    ends = thread_map(lambda i: sum_gram(parts[i], basis, grams[i]), range(len(parts)))
-    with np.errstate(all="ignore"):  # The factorisation finds what is not finite.
-        grams.sum(axis=0, out=gram)
-    return min(lowest for lowest, _ in ends), max(highest for _, highest in ends)
-
-
-def _project_on_threads(points: Points, basis: Basis, solution: Solution) -> float:
-    parts = _parts(points)
-    sums = np.empty((len(parts), *solution.sums.shape))
-    squares = thread_map(
-        lambda i: project(parts[i], basis, Solution(*solution[:2], sums[i])), range(len(parts))
-    )
-    terms = sums.transpose(1, 0, 2).reshape(len(solution.sums), -1).tolist()
-    solution.sums[:] = [(math.fsum(row), 0) for row in terms]
-    return sum(squares)
-
-
-def _parts(points: Points) -> list[Points]:
-    return [part(points, span.start, span.stop) for span in spans(len(points.x), TASK)]
+        return fit_with(moments.sum_gram, moments.project, points, origin, fits, column)
 
 
 def refuse(points: Points, order: int, name: str) -> NoReturn:

@@ -8,6 +8,7 @@ pairs has a row for each.
 from typing import Any, TypeAlias
 
 from fastmemo._jit import kernel
+from fastmemo.kernels.polynomial.points import LANES, Floats
 from fastmemo.kernels.simd import fma, multiply_add
 
 Pair: TypeAlias = tuple[Any, Any]
@@ -43,3 +44,21 @@ def scaled_difference(x: Any, node: float, scale: float) -> Pair:
     high = fma(x, scale, shift)
     part_of_shift = fma(x, -scale, high)
     return high, fma(x, scale, part_of_shift - high) + (shift - part_of_shift)
+
+
+@kernel(inline=True)
+def add_to(pairs: Floats, k: int, a: Pair) -> None:
+    """Add and renormalise, which keeps the low part of a long sum small, and so its errors."""
+    high, error = exact_sum(pairs[k, 0], a[0])
+    pairs[k, 0], pairs[k, 1] = exact_sum(high, error + a[1] + pairs[k, 1])
+
+
+@kernel(inline=True)
+def add_lanes(vectors: Floats, totals: Floats) -> None:
+    """Write the total of the lanes of each pair of vectors."""
+    for k in range(len(totals)):
+        high = low = 0.0
+        for lane in range(LANES):
+            high, error = exact_sum(high, vectors[k, 0][lane])
+            low += error + vectors[k, 1][lane]
+        totals[k, 0], totals[k, 1] = high, low

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmemo._jit import kernel
 from fastmemo.kernels.polynomial.basis import Basis
-from fastmemo.kernels.polynomial.double_double import exact_sum
+from fastmemo.kernels.polynomial.double_double import add_lanes
 from fastmemo.kernels.polynomial.generic import filled
 from fastmemo.kernels.polynomial.normal_equations import System, set_up, solve, sum_gram
 from fastmemo.kernels.polynomial.points import LANES, Floats, Indices, Points, part, take
@@ -89,13 +89,7 @@ def project(points: Points, basis: Basis, solution: Solution) -> float:
             tabulate(xs, basis, values)
             squares += add_residuals(ys, ws, points.power, values, solution.newton, sums)
         renormalise(sums)
-
-    for k in range(order):
-        high = low = 0.0
-        for lane in range(LANES):
-            high, error = exact_sum(high, sums[k, 0][lane])
-            low += error + sums[k, 1][lane]
-        solution.sums[k, 0], solution.sums[k, 1] = high, low
+    add_lanes(sums, solution.sums)
     return lane_sum(squares)
 
 

@@ -6,21 +6,21 @@ from fastmemo.kernels.polynomial.points import Floats
 from fastmemo.kernels.polynomial.series import Fits
 from fastmemo.kernels.simd import sqrt
 
+OF_RMSE, OF_SPREAD = 0.01, 1e-6
+"""Rounding spoils a fit if it adds more to the rmse than these shares of it and of y's spread."""
+
 _ROUNDING = 2e-16
 
 
 @kernel
-def may_cancel(fits: Fits, reach: float, of_rmse: float, of_variation: float) -> bool:
-    """Whether rounding in any fit's powers could matter, for an x as large as ``reach``.
-
-    It does if it passes the given shares of the rmse and of the fit's variation.
-    """
-    for column in range(len(fits.rmse)):
+def may_cancel(powers: Floats, newton: Floats, rmse: Floats, reach: float) -> bool:
+    """Whether rounding in any fit's powers could matter, for an x as large as ``reach``."""
+    for column in range(len(rmse)):
         terms = variation = 0.0
-        for k in range(len(fits.powers) - 1, 0, -1):
-            terms = (terms + abs(fits.powers[k, column])) * reach
-            variation = max(variation, abs(fits.newton[k, 0, column]))
-        allowed = of_rmse * fits.rmse[column] + of_variation * variation
+        for k in range(len(powers) - 1, 0, -1):
+            terms = (terms + abs(powers[k, column])) * reach
+            variation = max(variation, abs(newton[k, 0, column]))
+        allowed = OF_RMSE * rmse[column] + OF_SPREAD * variation
         if allowed >= 0 and not terms * _ROUNDING <= allowed:
             return True
     return False
