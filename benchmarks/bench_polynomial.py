@@ -110,11 +110,14 @@ def rmse(coef, x, y):
 
 def looped_folds(x, y, folds=10):
     """The errors of the first of fastmemo's ten folds."""
-    rows = np.random.default_rng(0).permutation(len(x))
+    rng, labels = np.random.default_rng(0), np.empty(len(x), int)
+    if len(x) > 2**16:
+        labels = rng.integers(10, size=len(x), dtype=np.uint8)
+    else:
+        labels[rng.permutation(len(x))] = (10 * np.arange(1, len(x) + 1) - 1) // len(x)
     errors = np.empty((len(DEGREES), folds))
     for fold in range(folds):
-        held_out = slice(len(x) * fold // 10, len(x) * (fold + 1) // 10)
-        train, test = np.delete(rows, held_out), rows[held_out]
+        train, test = labels != fold, labels == fold
         x_train, y_train, x_test, y_test = x[train], y[train], x[test], y[test]
         errors[:, fold] = [rmse(np.polyfit(x_train, y_train, d), x_test, y_test) for d in DEGREES]
     return errors
@@ -495,7 +498,9 @@ TABLES = [
         "Polynomial: untuned input",
         UNTUNED,
         method="Where a job takes many fits, numpy.polyfit stands for a loop over it. For "
-        "leave-one-out the peer is the hat-matrix formula in NumPy, and for the verdicts it is "
+        "correlated noise the peer is `GLSAR`, which takes one AR(1) coefficient from the "
+        "residuals, where fastmemo searches a likelihood of two parameters in about ten passes. "
+        "For leave-one-out the peer is the hat-matrix formula in NumPy, and for the verdicts it is "
         "SciPy's t tests, which give no sweet spot.",
     ),
 ]

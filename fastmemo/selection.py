@@ -201,8 +201,8 @@ def assess_learning(
     The smallest size, and then the largest, is set against the others: all together, and one at a
     time. It loses if `compare`'s test, one-sided and on the relative differences, finds a gain, and
     its mean error trails the lowest by more than half the tolerance. The joint test gets four
-    fifths of the risk of a false alarm, and the single sizes share the rest. The curve is flat if
-    neither end trails the others by as much as the tolerance.
+    fifths of the risk of a false alarm, and makes no allowance for overlap if the end trails the
+    others' mean by the whole tolerance. The curve is flat if neither end could trail by as much.
 
     Parameters
     ----------
@@ -253,9 +253,10 @@ def assess_learning(
             return None
         rows = np.flatnonzero(sizes != sizes[end])
         shares, ratio = _relative(table[end], table[rows]), ratios[np.maximum(rows, end)]
+        glaring = _relative(means[end], means[rows].mean()) > tolerance
         gains, margins = _estimate(
             np.vstack([shares.mean(axis=0), shares]),
-            np.append(ratio[others // 2], ratio),
+            np.append(0 if glaring else ratio[others // 2], ratio),
             np.append(0.8, np.full(others, 0.2 / others)) * risk,
         )
         lead = _relative(means[end], means.min())

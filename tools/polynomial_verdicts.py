@@ -108,6 +108,7 @@ STUDIES = {
             regression_learns, 5, 50
         ),
         "the same in five folds": partial(regression_learns, 5, 0),
+        "it falls by 18%, in five folds": partial(regression_learns, 8, 0),
         "it falls by 2%, 50 random splits": partial(regression_learns, 1, 50),
         "the same, again in five folds": partial(regression_learns, 1, 0),
     },

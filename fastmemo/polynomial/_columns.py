@@ -96,10 +96,11 @@ def _fit_apart(points: Points, columns: Array, origin: float, omit: bool, fits: 
 
         runs = Points(end_to_end(x), end_to_end(ys), end_to_end(w) if power else w, power)
         if len(ys) == 1:
-            fit_into(runs, origin, fits, int(columns[group.start]))
+            fit_into(runs, origin, fits, int(columns[group.start]), fused=True)
         else:
             ends = np.broadcast_to(present, ys.shape).sum(axis=1).cumsum()
             fit_runs(runs, ends, origin, fits, columns[group])
 
-    thread_map(fit_group, spans(len(columns), max(TASK // len(x), 1)))
+    size = max(TASK // len(x), 1) if len(columns) > LANES else 1
+    thread_map(fit_group, spans(len(columns), size), large=len(columns) * len(x) > TASK)
     return fits

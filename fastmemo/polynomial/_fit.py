@@ -83,7 +83,7 @@ def fit(
     return fit_data(data, degree, unit, as_noise_kind(noise))
 
 
-def fit_data(data: Data, degree: int, unit: str, noise: str) -> Fit:
+def fit_data(data: Data, degree: int, unit: str, noise: str, fused: bool = True) -> Fit:
     clock, points, shape = data.clock, data.points, data.shape
     step, dated = _DAYS[as_choice(unit, "unit", _DAYS)], clock.kind != "numbers"
     if step != 1 and not dated:
@@ -93,7 +93,7 @@ def fit_data(data: Data, degree: int, unit: str, noise: str) -> Fit:
         _report_failures(data, np.isnan(fits.rmse), degree)
         rmse: Array | float = fits.rmse.reshape(shape)
     else:
-        fits, domain = solve_series(points, degree + 1, float(clock.origin))
+        fits, domain = solve_series(points, degree + 1, float(clock.origin), fused)
         rmse = fits.rmse.item()
     coef = fits.powers if step == 1 else fits.powers * step ** np.arange(degree + 1)[:, None]
 

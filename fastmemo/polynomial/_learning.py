@@ -133,7 +133,9 @@ def learning_curve(
     """
     order, repeats = as_degree(degree) + 1, as_count(repeats, "repeats", minimum=2)
     points, resolution = for_residuals(as_data(x, y, sample_weight, nan_policy).points)
-    residuals = points.y - values_at(solve_series(points, order, 0.0)[0], points.x)[:, 0]
+    residuals = (
+        points.y - values_at(solve_series(points, order, 0.0, fused=False)[0], points.x)[:, 0]
+    )
     sizes = _as_sizes(train_sizes, len(points.x), order)
     require_memory(8 * 12 * len(sizes) * repeats, "the errors", "use fewer repeats or sizes")
     train, test, luck = _split_errors(points, residuals, order, sizes, repeats, as_rng(rng))

@@ -97,7 +97,7 @@ def polyfit(
         and given_x.shape == y.shape[:1] == (given_x if w is None else w).shape
     ):
         raise RareInputError
-    (clock, xs), order = as_x(x), int(deg) + 1
+    (clock, xs), order = as_x(given_x if given_x.dtype.kind in "fiu" else x), int(deg) + 1
     points, origin = _as_points(xs, y, w), float(clock.origin)
     if cov and not full and cov != "unscaled" and len(xs) <= order:
         raise RareInputError

@@ -162,7 +162,7 @@ def select_degree(
     verdicts = {candidates[row]: judge(chosen, row) for row in range(chosen + 1, len(candidates))}
     return DegreeSelection(
         degree=candidates[chosen],
-        fit=fit_data(data, candidates[chosen], unit, kind),
+        fit=fit_data(data, candidates[chosen], unit, kind, fused=False),
         overfit_hawkins=[degree for degree, v in verdicts.items() if v.overfits_hawkins],
         overfit_gelman=[degree for degree, v in verdicts.items() if v.overfits_gelman],
         cross_validation=scores,
@@ -175,7 +175,7 @@ def _criteria(points: Points, degrees: Array, resolution: float, kind: str, leve
     from scipy.special import ndtr, stdtrit
 
     count, order = len(points.x), int(degrees[-1]) + 1
-    fits, _ = solve_series(points, order, 0.0)
+    fits, _ = solve_series(points, order, 0.0, fused=False)
     # A coefficient costs log(count) on many points. On few, it must pass the matching t test.
     risk = min(ndtr(-math.sqrt(math.log(count))), (1 - level) / 2)
     freedom = count - np.arange(1.0, order + 1)

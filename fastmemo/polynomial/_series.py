@@ -5,8 +5,9 @@ from typing import NoReturn
 import numpy as np
 
 from fastmemo._arrays import RareInputError, require_finite
+from fastmemo.kernels.polynomial.normal_equations import sum_gram
 from fastmemo.kernels.polynomial.points import Points
-from fastmemo.kernels.polynomial.series import Fits, fit_series, fit_with
+from fastmemo.kernels.polynomial.series import Fits, fit_series, fit_with, project
 from fastmemo.polynomial._data import LARGEST, SMALLEST, require_range
 from fastmemo.polynomial._passes import TASK, Domain, Moments
 
@@ -24,10 +25,16 @@ def blank_fits(order: int, width: int = 1, own: int = 1) -> Fits:
     return Fits(*shared, empty((order, 2, width)), empty((order, width)), empty(width))
 
 
-def solve_series(points: Points, order: int, origin: float) -> tuple[Fits, Domain]:
-    """Fit one series. The data are searched for faults only if the result is suspect."""
+def solve_series(
+    points: Points, order: int, origin: float, fused: bool = True
+) -> tuple[Fits, Domain]:
+    """Fit one series. The data are searched for faults only if the result is suspect.
+
+    A short one is ``fused`` into one call. That saves microseconds and adds to the time to compile,
+    so it does not suit a caller that has other kernels to run.
+    """
     fits = blank_fits(order)
-    domain = fit_into(points, origin, fits, 0)
+    domain = fit_into(points, origin, fits, 0, fused)
     if not SMALLEST < fits.rmse[0] < LARGEST:
         if np.isfinite(peak := max(points.y.max(initial=0), -points.y.min(initial=0))):
             require_range(peak, "y")
@@ -36,12 +43,13 @@ def solve_series(points: Points, order: int, origin: float) -> tuple[Fits, Domai
     return fits, domain
 
 
-def fit_into(points: Points, origin: float, fits: Fits, column: int) -> Domain:
-    if len(points.x) <= TASK:
+def fit_into(points: Points, origin: float, fits: Fits, column: int, fused: bool) -> Domain:
+    if fused and len(points.x) <= TASK:
         return fit_series(points, origin, fits, column)
     moments = Moments(origin)
+    passes = (moments.sum_gram, moments.project) if len(points.x) > TASK else (sum_gram, project)
     with np.errstate(all="ignore"):  # What is not finite makes the fit fail.
-        return fit_with(moments.sum_gram, moments.project, points, origin, fits, column)
+        return fit_with(*passes, points, origin, fits, column)
 
 
 def refuse(points: Points, order: int, name: str) -> NoReturn:

@@ -34,6 +34,16 @@ def runs_of(rows: Array, folds: int) -> list[Split]:
     return [Split(None, rows[run]) for run in map(slice, edges, edges[1:])]
 
 
+def _shuffled(count: int, folds: int, rng: np.random.Generator) -> list[Split]:
+    if count <= 2**16 or folds > 2**8:
+        return runs_of(rng.permutation(count), folds)
+    # A long permutation misses the cache at every step. These folds differ a little in size.
+    labels = rng.integers(folds, size=count, dtype=np.uint8)
+    rows = np.argsort(labels, kind="stable")
+    edges = np.searchsorted(labels, np.arange(1, folds, dtype=np.uint8), sorter=rows)
+    return [Split(None, test) for test in np.split(rows, edges)]
+
+
 def as_splits(cv: Any, rng: Seed, data: Data, y: Any) -> Iterable[Split] | None:
     """Return the folds over the points of ``data``, or None for leaving out one at a time.
 
@@ -44,7 +54,7 @@ def as_splits(cv: Any, rng: Seed, data: Data, y: Any) -> Iterable[Split] | None:
         folds = as_count(cv, "cv", minimum=2)
         if folds > count and folds != len(x):
             raise ValueError(f"cv asks for {folds:,} folds, but there are only {count:,} points")
-        return None if folds >= count else runs_of(as_rng(rng).permutation(count), folds)
+        return None if folds >= count else _shuffled(count, folds, as_rng(rng))
     if type(cv).__name__ == "LeaveOneOut":  # Listing its folds would take quadratic time.
         return None
     if type(cv).__name__ == "TimeSeriesSplit" and np.any(np.diff(data.points.x) < 0):

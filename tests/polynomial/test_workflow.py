@@ -67,6 +67,14 @@ def test_sorted_x_gets_random_folds_that_the_seed_fixes():
     assert not np.array_equal(scores, cross_validate(X, Y, [6], rng=1).rmse)
 
 
+@pytest.mark.parametrize("folds", [3, 256, 300])
+def test_the_folds_of_a_long_series_are_a_random_partition(folds):
+    y = np.arange(70_000.0)
+    scores = cross_validate(y, y, 0, cv=folds)
+    assert scores.test_train_ratio == pytest.approx(1 / (folds - 1), rel=1e-12)
+    assert_allclose(scores.rmse, np.full((1, folds), y.std()), rtol=0.12)
+
+
 @pytest.mark.parametrize("cv", [KFold(4), LeaveOneOut()], ids=["folds", "one"])
 @pytest.mark.parametrize("name", ill_conditioned())
 def test_ill_conditioned_folds(name, cv):

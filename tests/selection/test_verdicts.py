@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from sklearn.model_selection import learning_curve
 
 from fastmemo.selection import assess_learning, compare
 from fastmemo.timeseries import rcv
+from tools.polynomial_verdicts import rate, regression_learns
 
 SIMPLE = np.array([0.30, 0.34, 0.29, 0.33, 0.36])
 COMPLEX = np.array([0.31, 0.32, 0.30, 0.31, 0.35])
@@ -119,6 +121,12 @@ def test_scikit_learns_curve_is_taken_as_errors_or_as_declared_scores():
     assert as_scores.to_frame()["mean"].to_dict() == dict(zip(sizes, scores.mean(1), strict=True))
     with pytest.raises(ValueError, match="greater_is_better=True"):
         assess_learning(sizes, scores)
+
+
+def test_a_plain_fall_is_found_in_five_folds():
+    trials = 150
+    falling, flat = (rate(partial(regression_learns, size, 0), trials) for size in (8, 1))
+    assert flat < rate_ceiling(0.05, trials) < 0.7 < falling
 
 
 def test_the_sweet_spot_is_within_the_tolerance_of_the_lowest_error():
