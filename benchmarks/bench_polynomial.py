@@ -500,7 +500,7 @@ TABLES = [
         method="Where a job takes many fits, numpy.polyfit stands for a loop over it. For "
         "correlated noise the peer is `GLSAR`, which takes one AR(1) coefficient from the "
         "residuals, where fastmemo searches a likelihood of two parameters in about ten passes. "
-        "For leave-one-out the peer is the hat-matrix formula in NumPy, and for the verdicts it is "
-        "SciPy's t tests, which give no sweet spot.",
+        "For leave-one-out the peer is the hat-matrix formula in NumPy, and for the verdicts it "
+        "is SciPy's t tests, which give no sweet spot.",
     ),
 ]

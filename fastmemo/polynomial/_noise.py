@@ -93,8 +93,6 @@ def correlated_spread(points: Points, fits: Fits, kind: str) -> Spread:
     spread = Spread(*(_for_each(each, width).copy() for each in independent_spread(fits)))
     columns = np.flatnonzero((spread.std > 0) & (spread.freedom > 2))
     points, needed = _in_order(points), _EVIDENCE if kind == "auto" else 0
-    if points.x[0] == points.x[-1]:
-        return spread
 
     def fit_group(group: slice) -> None:
         chosen = columns[group]
@@ -168,9 +166,9 @@ def _search(
     """
     series, order = trends.coef.shape
     gaps = np.diff(trends.x)
-    gaps = gaps[gaps > 0]
+    gaps = gaps[gaps > 0] if gaps.any() else np.ones(1)
     gap = np.partition(gaps, len(gaps) // 2)[len(gaps) // 2]
-    longest = np.log((trends.x[-1] - trends.x[0]) / gap)
+    longest = np.log(gaps.sum() / gap)
     found, best = _Found(*np.zeros((4, series))), np.zeros((series, 2))
     lowest = np.full(series, np.inf)
 
@@ -196,7 +194,7 @@ def _search(
 
     lengths, step = np.linspace(_SHORTEST + 1, longest, LANES, retstep=True)
     grid = np.array([np.tile(lengths, len(_ROUGHNESSES)), np.repeat(_ROUGHNESSES, LANES)])
-    grid[1, 0], grid[1, LANES] = np.inf, _ROUGHNESSES[0]  # Independent noise comes first.
+    grid[1, 0] = np.inf  # Independent noise comes first.
     rows = np.arange(series)
     independent = try_models(rows, np.tile(grid, (series, 1, 1)))[1][:, 0]
     steps = np.where(lowest < independent - needed / 3, max(step, 1) / 2, 0)

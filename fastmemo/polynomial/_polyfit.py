@@ -123,7 +123,7 @@ def polyfit(
         return coef
     std = np.ones(1) if cov == "unscaled" else np.sqrt(squares / (len(xs) - order))
     with np.errstate(over="ignore", invalid="ignore"):
-        matrices = covariance(in_powers(fits, origin, fits.inverse), std)[::-1, ::-1]
+        matrices = covariance(in_powers(fits, origin, fits.inverse[..., :1]), std)[::-1, ::-1]
     return coef, matrices if y.ndim == 2 else matrices[..., 0]
 
 

@@ -46,10 +46,11 @@ def solve_series(
 def fit_into(points: Points, origin: float, fits: Fits, column: int, fused: bool) -> Domain:
     if fused and len(points.x) <= TASK:
         return fit_series(points, origin, fits, column)
+    if len(points.x) <= TASK:
+        return fit_with(sum_gram, project, points, origin, fits, column)
     moments = Moments(origin)
-    passes = (moments.sum_gram, moments.project) if len(points.x) > TASK else (sum_gram, project)
     with np.errstate(all="ignore"):  # What is not finite makes the fit fail.
-        return fit_with(*passes, points, origin, fits, column)
+        return fit_with(moments.sum_gram, moments.project, points, origin, fits, column)
 
 
 def refuse(points: Points, order: int, name: str) -> NoReturn:

@@ -27,7 +27,7 @@ def test_the_signature_is_numpys():
 
 
 @pytest.mark.parametrize("options", FORMS, ids=str)
-@pytest.mark.parametrize("y", [Y, TABLE[:, :1], TABLE], ids=["series", "column", "table"])
+@pytest.mark.parametrize("y", [Y, TABLE[:, :1], TABLE[:, :2], TABLE], ids=lambda y: str(y.shape))
 def test_every_form_of_result_is_numpys(y, options, monkeypatch):
     weights = [None, W, -W, W * 1e40, np.where(W > 1, W, 0)]
     for w in weights:

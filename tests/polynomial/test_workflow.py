@@ -165,6 +165,13 @@ def test_default_degrees_stop_at_what_the_data_allow():
     assert select_degree(x, x**2, cv=folds).cross_validation.degrees.tolist() == [0, 1, 2, 3]
 
 
+@pytest.mark.parametrize(
+    ("x", "degree"), [([5] * 9, 0), ([1, 2], 0), ([1, 2, 3], 1), (ROWS % 2, 1)]
+)
+def test_the_least_data_still_get_a_degree(x, degree):
+    assert select_degree(x, np.multiply(x, 2)).degree == degree
+
+
 def test_a_learning_curve_is_that_of_separate_fits():
     curve = learning_curve(X, Y, 6, repeats=4, rng=5, sample_weight=W)
     assert curve.train_sizes.tolist() == list(range(8, 93, 3))

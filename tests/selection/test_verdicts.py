@@ -178,16 +178,21 @@ def test_a_wild_error_does_not_hide_a_worse_model():
 
 
 def test_backtests_are_compared_by_their_origins():
-    y = np.random.default_rng(5).normal(size=300)
-    good, bad = (
-        rcv(y, test_size=10, origins=8, model=lambda t, y, new, c=c: np.full(len(new), c))
-        for c in (0.0, 2.0)
-    )
+    def backtest(guess, **options):
+        def learner(t, y, wanted):
+            return np.full(len(wanted), guess)
+
+        y = np.random.default_rng(5).normal(size=300)
+        return rcv(y, **{"test_size": 10, "origins": 8} | options, model=learner, imputer=learner)
+
+    good, bad = backtest(0.0), backtest(2.0)
     found = compare(good, bad)
     assert found == compare(good.origin_errors, bad.origin_errors, test_train_ratio=0)
     assert found.verdict == "worse"
     with pytest.raises(ValueError, match="origins="):
-        compare(*[rcv(y, origins=1)] * 2)
+        compare(*[backtest(0.0, origins=1)] * 2)
+    with pytest.raises(ValueError, match="same series, windows and metric"):
+        compare(good, backtest(2.0, test_size=9))
 
 
 @pytest.mark.parametrize(
