@@ -1,10 +1,11 @@
-"""Log-sum-exp, softmax and ranking, beside SciPy, PyTorch and jitted JAX."""
+"""Log-sum-exp, softmax and ranking, beside SciPy, PyTorch, jitted JAX and ONNX Runtime."""
 
 from functools import partial
 
 import numpy as np
 
-from benchmarks.harness import FASTEST, Case, Contender, Table, close, ours
+import fastmemo
+from benchmarks.harness import FASTEST, SEED, Case, Contender, Table, close, ours
 from fastmemo import special
 
 FUNCTIONS = ["logsumexp", "softmax", "log_softmax"]
@@ -52,6 +53,41 @@ def with_jax(function, read=np.asarray):
     return Contender("JAX", prepare, read, module="jax")
 
 
+def with_numpy(name, axis):
+    def compute(x):
+        peak = x.max(axis, keepdims=True)
+        gaps = x - peak
+        terms = np.exp(gaps)
+        total = terms.sum(axis, keepdims=True)
+        if name == "softmax":
+            return terms / total
+        return (
+            gaps - np.log(total) if name == "log_softmax" else (peak + np.log(total)).squeeze(axis)
+        )
+
+    return Contender("NumPy", lambda x: partial(compute, x))
+
+
+def with_onnx(name):
+    def prepare(x):
+        import onnxruntime
+        from onnx import TensorProto, helper
+
+        ends = ([helper.make_tensor_value_info(end, TensorProto.FLOAT, x.shape)] for end in "xy")
+        node = helper.make_node(name.title().replace("_", ""), ["x"], ["y"], axis=-1)
+        graph, opsets = helper.make_graph([node], name, *ends), [helper.make_opsetid("", 13)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        options, out = onnxruntime.SessionOptions(), np.empty_like(x)
+        options.intra_op_num_threads = 2
+        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+        binding = session.io_binding()
+        binding.bind_cpu_input("x", x)
+        binding.bind_output("y", "cpu", 0, x.dtype, x.shape, out.ctypes.data)
+        return lambda: session.run_with_iobinding(binding) or out
+
+    return Contender("ONNX Runtime", prepare, module="onnxruntime")
+
+
 def as_floats(array):
     """Convert for a peer, untimed. Strides are kept."""
     array = np.asarray(array)
@@ -64,14 +100,59 @@ def agree(mine, theirs):
     close(rtol=tolerance, atol=tolerance * (np.min(mine) < 0 or np.max(mine) > 1))(mine, theirs)
 
 
-def drop_in(name, label, inputs, axis=-1, *, peers=3, quick=False):
+def drop_in(name, label, inputs, axis=-1, *, peers=4, quick=False):
     contenders = [
         with_scipy(lambda scipy: partial(getattr(scipy, name), axis=axis)),
+        with_numpy(name, axis),
         with_torch(lambda torch: partial(getattr(torch, name), dim=axis)),
         with_jax(lambda jax: partial(getattr(jax.nn, name), axis=axis)),
     ]
     mine = ours(partial(getattr(special, name), axis=axis))
     return Case(name, label, inputs, mine, contenders[:peers], agree, quick=quick)
+
+
+def times(shape):
+    return " x ".join(f"{side:,}" for side in shape)
+
+
+def drawn(rng, name, least):
+    """Return the label, inputs and axis of a case with a random size, shape, type and layout."""
+    shares = rng.dirichlet(np.ones(rng.choice([1, 2, 2, 2, 3, 3, 4])))
+    size = least * (5e6 / least) ** rng.random()
+    shape = tuple(max(round(size**share), 2) for share in shares)
+    axis, dtype = int(rng.integers(len(shape))), rng.choice(["float32", "float64"])
+    layout = rng.choice(["C", "C", "C", "C", "Fortran", "strided", "int32"])
+    arrange = {
+        "C": np.asarray,
+        "Fortran": np.asfortranarray,
+        "strided": lambda x: np.repeat(x, 2, -1)[..., ::2],
+        "int32": np.int32,
+    }[layout]
+    kind = layout if layout == "int32" else f"{dtype}, {layout}"
+    return name, f"{times(shape)}, axis {axis}, {kind}", normal(shape, dtype, arrange), axis
+
+
+def beside_onnx(name, shape):
+    function = getattr(special, name)
+    mine = Contender("fastmemo", lambda x: partial(function, x, -1, out=np.empty_like(x)))
+    inputs = normal(shape, np.float32)
+    return Case(name, times(shape), inputs, mine, [with_onnx(name)], agree, threads=2)
+
+
+def beside_one_thread(name, label, inputs, axis):
+    mine = ours(partial(getattr(special, name), axis=axis))
+
+    def prepare(x):
+        fastmemo.set_num_threads(1)
+        return mine.prepare(x)
+
+    alone = Contender("one thread", prepare)
+    return Case(name, label, inputs, mine, [alone], np.testing.assert_array_equal, threads=2)
+
+
+def drawn_rows(rng):
+    length = round(100 * 500 ** rng.random())
+    return max(round(1e5 * 30 ** rng.random() / length), 2), length
 
 
 def tempered(name, beta):
@@ -162,6 +243,8 @@ SHAPES = [
     ("1e4 x 100, Fortran", (10**4, 100), -1, "F"),
 ]
 FOUR = normal((4,))
+ROWS = [(100, 1000), (700, 333), (10_000, 100), (32, 50_257)]
+RNG = np.random.default_rng(SEED)
 
 TABLES = [
     Table(
@@ -180,20 +263,43 @@ TABLES = [
         ],
         {FASTEST: 2, "SciPy": 10},
         "Along the last axis, unless another is named. PyTorch and jitted JAX are given their own "
-        "array types and every core, and JAX a copy in C order. Every call allocates its result. "
-        "Where the rows are long or the axis is an outer one, all but SciPy are bound by a "
-        "vectorised `exp`, and the peers' threads wake faster than Python's. fastmemo also pays "
-        "to sum the peak apart, which keeps dominated results accurate.",
+        "array types and every core, and JAX a copy in C order. NumPy is the plain formula, less "
+        "the maximum. Every call allocates its result.",
+    ),
+    Table(
+        "Log-sum-exp and softmax: random cases",
+        [drop_in(*drawn(RNG, name, 1000)) for name in FUNCTIONS * 12],
+        {FASTEST: 2.5},
+        "Sizes, shapes, axes, types and layouts are drawn from the seed. The peers are as above.",
+    ),
+    Table(
+        "Softmax beside ONNX Runtime",
+        [
+            beside_onnx(name, shape)
+            for name in FUNCTIONS[1:]
+            for shape in (*ROWS, *(drawn_rows(RNG) for _ in range(5)))
+        ],
+        {"ONNX Runtime": 1.1},
+        "float32 rows, on two threads, with outputs allocated beforehand on both sides. Five "
+        "shapes for each function are drawn from the seed. Both are bound by their `exp`. "
+        "fastmemo also pays to sum the peak apart, which keeps dominated results accurate.",
+    ),
+    Table(
+        "Log-sum-exp and softmax on two threads",
+        [beside_one_thread(*drawn(RNG, name, 100_000)) for name in FUNCTIONS * 6],
+        {"one thread": 1.6},
+        "Random cases of 100,000 entries or more, called in a loop. A lone call of under 0.1 ms "
+        "stays on one thread, because waking another would cost more than it saves.",
     ),
     Table(
         "Log-sum-exp of four entries",
-        [drop_in("logsumexp", "4", FOUR, None, peers=1)],
+        [drop_in("logsumexp", "4", FOUR, None, peers=2)],
         {"SciPy": 20},
         "The cost of a call, with its checks.",
     ),
     Table(
         "Softmax of four entries",
-        [drop_in(name, "4", FOUR, None, peers=1) for name in FUNCTIONS[1:]],
+        [drop_in(name, "4", FOUR, None, peers=2) for name in FUNCTIONS[1:]],
         {"SciPy": 3},
         "The cost of a call, with its checks.",
     ),

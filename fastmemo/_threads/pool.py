@@ -43,8 +43,8 @@ if "NUMBA_NUM_THREADS" in os.environ or (
 class _Pool(Executor):
     """Threads that take jobs from one queue, and start as they are needed.
 
-    Handing over a bare job takes half as long as ``ThreadPoolExecutor.submit``, which decides
-    whether a second thread pays in calls of a tenth of a millisecond.
+    A job is a Python function, or a seat at the board where kernels `share` their tasks. A seated
+    thread comes back when it has been idle for a while, or when another job is queued.
     """
 
     def __init__(self) -> None:
@@ -65,8 +65,9 @@ class _Pool(Executor):
         if len(self._seated) < seats - 1:
             now = perf_counter()
             self._streak = seconds + self._streak * (now < self._streak_ends)
-            self._streak_ends = now + seconds + _WAKING_SECONDS
+            self._streak_ends = now + 4 * seconds + _WAKING_SECONDS  # The guess may be far too low.
             if self._streak > _WAKING_SECONDS and self._jobs.empty():
+                self._streak = 0.0
                 serve(self._board, 0, -1)  # It returns at once. A daemon thread must not compile.
                 recalls = self._board.item(RECALLS, 0)
                 for seat in set(range(1, seats)) - self._seated:

@@ -1,10 +1,6 @@
-"""Twins of `fastmemo.kernels.special`: decimal arithmetic, one slice at a time, and `sorted`.
-
-They return what the kernels write to their arguments.
-"""
+"""The twin of `fastmemo.kernels.special`: decimal arithmetic, one slice at a time."""
 
 import decimal
-import math
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -16,8 +12,8 @@ Array = NDArray[Any]
 _CONTEXT = decimal.Context(prec=50, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX, traps=[])
 
 
-class Sweep(NamedTuple):
-    """All that a sweep can write. The last two are those of the unweighted scores."""
+class Results(NamedTuple):
+    """All that the kernels can write. The last two are those of the unweighted scores."""
 
     logsumexp: Array
     sign: Array
@@ -41,43 +37,8 @@ def _slice(x: Array, weights: Array, beta: float) -> tuple[Any, ...]:
         )
 
 
-def sweep_rows(x: Array, weights: Array | None = None, beta: float | None = None) -> Sweep:
+def by_rows(x: Array, weights: Array | None = None, beta: float | None = None) -> Results:
     """The results for each row of a matrix."""
     weights = np.ones(x.shape) if weights is None else weights
     rows = [_slice(*pair, 1 if beta is None else beta) for pair in zip(x, weights, strict=True)]
-    return Sweep(*map(np.array, zip(*rows, strict=True)))
-
-
-sweep_short_rows = sweep_rows
-
-
-def sweep_columns(x: Array, weights: Array | None = None, beta: float | None = None) -> Sweep:
-    """The results for each column of a matrix."""
-    rows = sweep_rows(x.T, None if weights is None else weights.T, beta)
-    return Sweep(*(result.T for result in rows))
-
-
-def careful_logs(a: Array, b: Array, beta: float) -> tuple[Array, Array]:
-    """The log of the magnitude of each row's weighted sum, and its sign."""
-    return sweep_rows(a, b, beta)[:2]
-
-
-def signed_logs(summary: Array, beta: float) -> tuple[Array, Array]:
-    """The same for the sums that rows of (peak, whole, fraction) stand for."""
-    return careful_logs(summary[:, [0, 0]], summary[:, 1:], abs(beta))
-
-
-def merge_summaries(pieces: Array, beta: float) -> Array:
-    """Each slice's (peak, whole, fraction), from those of its pieces."""
-    merged = []
-    for parts in pieces.transpose(1, 0, 2).tolist():
-        peak = max(part[0] for part in parts)
-        whole = math.fsum(w for p, w, _ in parts if p == peak)
-        total = math.fsum(math.exp(abs(beta) * (p - peak)) * (w + f) for p, w, f in parts)
-        merged.append((peak, whole, total - whole))
-    return np.array(merged)
-
-
-def transpose_each(matrices: Array) -> Array:
-    """Each matrix of a stack, transposed."""
-    return np.array([list(zip(*matrix, strict=True)) for matrix in matrices])
+    return Results(*map(np.array, zip(*rows, strict=True)))

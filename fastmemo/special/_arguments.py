@@ -9,39 +9,38 @@ import numpy as np
 from fastmemo._arrays import Array, as_numeric, as_real, split_mask
 
 Axis: TypeAlias = int | tuple[int, ...] | None
+DType: TypeAlias = np.dtype[Any]
 
 MAX_ENTRIES = 10**11
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 _LARGEST_SINGLE = float(np.finfo(SINGLE).max)
 
 
-def as_scores(value: Any, name: str) -> tuple[Array, Array | None]:
+def as_exponents(value: Any, name: str) -> tuple[Array, Array | None]:
     """Return an array of numbers, and its mask. Complex, half and extended floats stay so."""
     array, mask = split_mask(value, name)
-    if array.dtype.char not in "egFDG":
-        array = as_numeric(array, name)
-    require_size(array, name)
-    return array, mask
+    require_size(array.size, name)
+    return array if array.dtype.char in "egFDG" else as_numeric(array, name), mask
 
 
-def require_size(array: Array, name: str) -> None:
+def require_size(size: int, name: str) -> None:
     """Refuse more entries than the limit, which a broadcast view can pass at no cost."""
-    if array.size > MAX_ENTRIES:
-        raise ValueError(f"{name} has {array.size:,} entries, and the limit is {MAX_ENTRIES:,}")
+    if size > MAX_ENTRIES:
+        raise ValueError(f"{name} has {size:,} entries, and the limit is {MAX_ENTRIES:,}")
 
 
-def result_type(*operands: Any) -> np.dtype[Any]:
+def result_type(*operands: Any) -> DType:
     """Return the dtype of a result: NumPy's promotion, with float64 for integers."""
     dtype = np.result_type(*operands)
     return dtype if dtype.kind in "fc" else DOUBLE
 
 
-def kernel_type(dtype: np.dtype[Any]) -> np.dtype[Any] | None:
+def kernel_type(dtype: DType) -> DType | None:
     """Return the dtype that kernels compute a result in, or None if SciPy must compute it."""
     return DOUBLE if dtype.char == "d" else SINGLE if dtype.char in "ef" else None
 
 
-def as_beta(beta: Any, dtype: np.dtype[Any]) -> float | None:
+def as_beta(beta: Any, dtype: DType) -> float | None:
     """Check beta. None stands for 1, for which the kernels are compiled without a product."""
     beta = as_real(beta, "beta")
     if abs(beta) > _LARGEST_SINGLE and dtype.char in "efF":

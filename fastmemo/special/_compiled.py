@@ -6,12 +6,11 @@
 import numpy as np
 from numba import types
 from numba.core.errors import TypingError
-from numba.extending import overload, register_jitable
 
-from fastmemo.kernels.special import LOG_SOFTMAX, LOGSUMEXP, SOFTMAX, SUMMARISE
+from fastmemo._jit import compiled_form, kernel
 from fastmemo.kernels.special.careful import careful_logs
-from fastmemo.kernels.special.rows import sweep_rows
-from fastmemo.kernels.special.summaries import signed_logs
+from fastmemo.kernels.special.terms import split_beta
+from fastmemo.kernels.special.tiles import Tiling, do_task
 from fastmemo.special._logsumexp import logsumexp
 from fastmemo.special._softmax import log_softmax, softmax
 
@@ -43,14 +42,14 @@ def _packed(array, dtype):
     """The array itself if the kernels can take it, and else a copy that they can."""
 
 
-@overload(_packed)
+@compiled_form(_packed)
 def _packed_by_type(array, dtype):
     if array.layout == "C" and array.dtype == dtype.dtype:
         return lambda array, dtype: array
     return lambda array, dtype: array.astype(dtype)
 
 
-@register_jitable
+@kernel(inline=True)
 def _check(axis, beta, dtype):
     if axis is not None and axis != 0 and axis != -1:
         raise ValueError("axis must be None, 0 or -1 for a 1-D array")
@@ -59,8 +58,15 @@ def _check(axis, beta, dtype):
     return float(beta)
 
 
-def _define_normalising(function, steps):
-    @overload(function)
+@kernel(inline=True)
+def _run(x, weights, beta, takes_logs, out, logs, signs):
+    """Work on ``x`` as one row, in one tile."""
+    tiling = Tiling(1, len(x), 1, len(x), 1, 1, 1, None, None, takes_logs)
+    do_task(0, 0, True, tiling, None, x, weights, split_beta(beta, x), out, logs, signs, None)
+
+
+def _define_normalising(function, takes_logs):
+    @compiled_form(function)
     def by_type(x, axis=None, beta=1.0, out=None):
         dtype = _result_type(x=x)
         if not _is_none(out) and not (
@@ -70,18 +76,19 @@ def _define_normalising(function, steps):
 
         def allocating(x, axis=None, beta=1.0, out=None):
             result = np.empty(len(x), dtype)
-            _normalise(_packed(x, dtype), _check(axis, beta, dtype), steps, result)
+            _run(_packed(x, dtype), None, _check(axis, beta, dtype), takes_logs, result, None, None)
             return result
 
         def in_place(x, axis=None, beta=1.0, out=None):
             if len(out) != len(x):
                 raise ValueError("out must be as long as x")
             scores, result = _packed(x, dtype), _packed(out, dtype)
+            factor = _check(axis, beta, dtype)
             start, other = np.intp(scores.ctypes.data), np.intp(result.ctypes.data)
             if 0 < abs(start - other) < result.nbytes:
-                _normalise(scores.copy(), _check(axis, beta, dtype), steps, result)
+                _run(scores.copy(), None, factor, takes_logs, result, None, None)
             else:
-                _normalise(scores, _check(axis, beta, dtype), steps, result)
+                _run(scores, None, factor, takes_logs, result, None, None)
             if other != np.intp(out.ctypes.data):
                 for i in range(len(out)):
                     out[i] = result[i]
@@ -93,17 +100,11 @@ def _define_normalising(function, steps):
         return chosen
 
 
-@register_jitable
-def _normalise(x, beta, steps, out):
-    if len(x):
-        sweep_rows(x, None, beta, steps, out, out[:0].reshape(0, 3), len(x))
+_define_normalising(softmax, None)
+_define_normalising(log_softmax, True)
 
 
-_define_normalising(softmax, SOFTMAX)
-_define_normalising(log_softmax, LOG_SOFTMAX)
-
-
-@overload(logsumexp, prefer_literal=True)
+@compiled_form(logsumexp, prefer_literal=True)
 def _logsumexp_by_type(a, axis=None, b=None, keepdims=False, return_sign=False, beta=1.0):
     dtype = _result_type(a=a, b=b)
     if _constant_flag(keepdims, "keepdims"):
@@ -122,25 +123,22 @@ def _logsumexp_by_type(a, axis=None, b=None, keepdims=False, return_sign=False, 
     return signed if _constant_flag(return_sign, "return_sign") else unsigned
 
 
-@register_jitable
+@kernel(inline=True)
 def _plain_sum(a, b, beta):
-    log = np.full(1, -np.inf, a.dtype)
-    _normalise(a, beta, LOGSUMEXP, log)
+    log = np.empty(1, a.dtype)
+    _run(a, None, beta, True, None, log, None)
     return log[0], log[0] if np.isnan(log[0]) else a.dtype.type(log[0] > -np.inf)
 
 
-@register_jitable
+@kernel(inline=True)
 def _weighted_sum(a, b, beta):
     if len(b) != len(a):
         raise ValueError("b must be as long as a")
-    summary, log, sign = np.zeros((1, 3), a.dtype), np.empty(1, a.dtype), np.empty(1, a.dtype)
-    if len(a):
-        sweep_rows(a, _packed(b, a.dtype), beta, SUMMARISE, log, summary, len(a))
-    signed_logs(summary, beta, log, sign)
+    log, sign = np.empty(1, a.dtype), np.empty(1, a.dtype)
+    _run(a, _packed(b, a.dtype), beta, True, None, log, sign)
     if not np.isfinite(log[0]):
-        order = np.argsort(a)
         exponents, weights = np.empty((1, len(a))), np.empty((1, len(a)))
-        for i, position in enumerate(order):
+        for i, position in enumerate(np.argsort(a)):
             exponents[0, i], weights[0, i] = a[position], b[position]
         careful_logs(exponents, weights, beta, log, sign)
     return log[0], sign[0]

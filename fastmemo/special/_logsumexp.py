@@ -7,21 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array, require_memory
-from fastmemo._threads import get_num_threads, spans, thread_map
-from fastmemo.kernels.special import LOGSUMEXP
+from fastmemo._arrays.peers import drop_in
+from fastmemo._threads import spans, thread_map
 from fastmemo.kernels.special.careful import careful_logs
 from fastmemo.special._arguments import (
     Axis,
     as_axes,
     as_beta,
-    as_scores,
+    as_exponents,
     kernel_type,
     require_size,
     result_type,
     worst_score,
 )
-from fastmemo.special._shortcut import find_shortcut
-from fastmemo.special._slices import Slices
+from fastmemo.special._plan import LOGSUMEXP, compute, plan
 
 _CAREFUL_ENTRIES = 2**16
 
@@ -68,18 +67,17 @@ def logsumexp(
     >>> print(f"{log:.6f} {sign}")
     1.541325 -1.0
     """
+    # Go straight to the runner with an array that needs no converting.
     if (
         type(a) is np.ndarray
         and (axis is None or type(axis) is int)
         and b is None
         and not return_sign
     ):
-        scale = None if type(beta) is float and beta == 1.0 else as_beta(beta, a.dtype)
-        run = find_shortcut(
-            LOGSUMEXP, a.shape, a.strides, a.dtype, axis, scale is not None, get_num_threads()
-        )
-        if run:
-            logs = run(a, scale, None)
+        dtype = a.dtype
+        scale = None if type(beta) is float and beta == 1.0 else as_beta(beta, dtype)
+        if run := plan(LOGSUMEXP, a.shape, axis, dtype, scale is not None, a.strides, dtype):
+            logs = run(a, None, scale)
             if keepdims:
                 return logs.reshape(_with_kept_axes(a.shape, as_axes(axis, a.ndim)))
             return logs if logs.ndim else logs[()]
@@ -90,9 +88,16 @@ def _with_kept_axes(shape: tuple[int, ...], axes: tuple[int, ...]) -> list[int]:
     return [1 if i in axes else side for i, side in enumerate(shape)]
 
 
+def _by_scipy(a: Any, axis: Any, b: Any, keepdims: bool, return_sign: bool, beta: Any) -> Any:
+    from scipy import special
+
+    return special.logsumexp(a if beta in (1, None) else beta * a, axis, b, keepdims, return_sign)
+
+
+@drop_in("scipy.special", _by_scipy)
 def _logsumexp_any(a: Any, axis: Any, b: Any, keepdims: bool, return_sign: bool, beta: Any) -> Any:
-    x, mask = as_scores(a, "a")
-    weights, weight_mask = (None, None) if b is None else as_scores(b, "b")
+    x, mask = as_exponents(a, "a")
+    weights, weight_mask = (None, None) if b is None else as_exponents(b, "b")
     dtype = result_type(x) if weights is None else result_type(_weak(a, x), _weak(b, weights))
     beta = as_beta(beta, dtype)
     x = np.atleast_1d(x)
@@ -108,18 +113,14 @@ def _logsumexp_any(a: Any, axis: Any, b: Any, keepdims: bool, return_sign: bool,
     if x.size == 0:
         logs, signs = np.full(kept_shape, -np.inf, dtype), np.zeros(kept_shape, dtype)
     elif working is None:
-        from scipy import special
-
-        x, weights = x.astype(dtype), None if weights is None else weights.astype(dtype)
-        return special.logsumexp(
-            x if beta is None else beta * x, axes, weights, keepdims, return_sign
-        )
+        weights = None if weights is None else weights.astype(dtype)
+        return _by_scipy(x.astype(dtype), axes, weights, keepdims, return_sign, beta)
     elif weights is None:
-        logs = signs = Slices(x, axes, working, beta).log_sums()
+        logs = signs = compute(LOGSUMEXP, x, axes, working, beta, None)
         if return_sign:
             signs = np.where(np.isnan(logs), logs, logs > -np.inf)
     else:
-        logs, signs = Slices(x, axes, working, beta, weights=weights).signed_log_sums()
+        logs, signs = compute(LOGSUMEXP, x, axes, working, beta, weights)
         _redo_doubtful(x, weights, axes, beta, logs, signs)
         if not return_sign:
             np.copyto(logs, np.nan, where=signs < 0)
@@ -150,7 +151,7 @@ def _broadcast(x: Array, weights: Array, masks: list[Array]) -> tuple[Array, Arr
                 f"b must broadcast with a, but their shapes are {weights.shape} and {x.shape}"
             ) from None
         x, weights = np.broadcast_to(x, shape), np.broadcast_to(weights, shape)
-        require_size(x, "a, broadcast with b,")
+        require_size(x.size, "a, broadcast with b,")
     for mask in masks:
         weights = np.where(mask, weights.dtype.type(0), weights)
     return x, weights

@@ -1,165 +1,230 @@
-"""How an array is cut into blocks for the threads.
+"""From the arrays' shape, strides and types to a function that runs the kernels on such arrays.
 
-A slice is cut into pieces by its size alone. Whole slices may be grouped to suit the number of
-threads, because a slice's result does not depend on its group. So results are always the same bits.
+Nothing here depends on the number of threads, so results are the same bits at any count.
 """
 
-import functools
-import itertools
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import Any, cast
 
-from fastmemo._threads import spans
-from fastmemo.special._blocks import SHARED_BYTES, is_narrow
+import numba
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from fastmemo._arrays import Array, read_only, require_memory
+from fastmemo._threads import ALONE, team
+from fastmemo.kernels.special.quads import LINE_BYTES
+from fastmemo.kernels.special.staging import Walk
+from fastmemo.kernels.special.summaries import MAX_SLICES
+from fastmemo.kernels.special.terms import PLAIN_TERMS
+from fastmemo.kernels.special.tiles import (
+    STAGED_ENTRIES,
+    TASKS_PER_CALL,
+    Staging,
+    Tiling,
+    run_tasks,
+)
+from fastmemo.special._arguments import DOUBLE, SINGLE, Axis, DType, as_axes, require_size
+
+LOGSUMEXP, SOFTMAX, LOG_SOFTMAX = range(3)
 
 Shape = tuple[int, ...]
+Runner = Callable[[Array, Any, float | None], Any]
+"""Takes ``(x, other, beta)``, and returns the result. With weights it returns the signs too."""
 
-_BLOCK_BYTES = 2**20
-"""The most that a task takes if it makes copies. One that makes none takes twice as much."""
-
-_UNCUT_BYTES = 2**22
-"""What a task may take to keep its slices whole, since pieces cost further rounds of tasks."""
-
-_SHARE_BYTES = 2**24
-"""The most that a task takes of whole slices. Fewer tasks contend less for the interpreter."""
-
-_HEAD_START_BYTES = 2**16
-"""What the calling thread gets through while another wakes. If it ends last, it need not sleep."""
-
-_RUN_BYTES = 2**10
-"""The run of memory that a block takes from a longer row, for the prefetcher's sake."""
-
-_UNSHARED_ROW_BYTES = 2**13
-"""Threads that write to parts of a shorter row keep taking cache lines from each other."""
-
-_LINE_BYTES = 64
+_TASK_ENTRIES = 2**13
+"""A microsecond or two of work. Half of it stays in a first-level cache."""
+_CACHED_ENTRIES = 2**16
+"""What stays in a second-level cache from one step to the next."""
 
 
-class Box(NamedTuple):
-    """Part of some axes, which covers a range of their entries in C order."""
-
-    where: tuple[slice, ...]
-    start: int
-    size: int
-
-
-def _boxes(shape: tuple[int, ...], limit: int) -> list[Box]:
-    """Cut ``shape`` into boxes of at most ``limit`` entries."""
-    if math.prod(shape) <= limit:
-        return [Box(tuple(slice(0, size) for size in shape), 0, math.prod(shape))]
-    rest = math.prod(shape[1:])
-    return [
-        Box((span, *box.where), span.start * rest + box.start, (span.stop - span.start) * box.size)
-        for span, box in itertools.product(
-            spans(shape[0], max(limit // rest, 1)), _boxes(shape[1:], limit)
-        )
-    ]
+def compute(
+    function: int, x: Array, axes: Shape, dtype: DType, beta: float | None, other: Array | None
+) -> Any:
+    """Plan and run, for any real arrays that are aligned and not empty."""
+    x = _readable(x)
+    layout: tuple[Any, ...] = ()
+    if other is not None:
+        other = _readable(other)
+        layout = other.strides, other.dtype
+    run = plan(function, x.shape, axes, dtype, beta is not None, x.strides, x.dtype, *layout)
+    return cast(Runner, run)(x, other, beta)
 
 
-def _with_lead(boxes: list[Box], lead: int, unit: int = 1) -> list[Box]:
-    """Recut boxes along one axis, at multiples of ``unit``, so the first is ``lead`` longer."""
-    total = sum(box.size for box in boxes)
-    cuts = (lead + (total - lead) * i // len(boxes) for i in range(1, len(boxes)))
-    edges = [0, *(cut - cut % unit for cut in cuts), total]
-    return [Box((slice(a, b),), a, b - a) for a, b in itertools.pairwise(edges) if a < b]
+def _readable(array: Array) -> Array:
+    """Vectors hold neither halves nor booleans."""
+    if array.dtype.char == "e":
+        return array.astype(SINGLE)
+    return array.view(np.uint8) if array.dtype.kind == "b" else array
 
 
-class Group(NamedTuple):
-    """Slices that are swept together, and their place among all slices."""
-
-    outer: Box
-    inner: Box
-    place: slice
-
-
-class Plan(NamedTuple):
-    """The tasks for an array, once its axes are put in ``order``: outer, summed, inner.
-
-    If the arrays involved are then contiguous, each kind of axis is merged into one, which gives
-    ``merged_shape``. Results for slices have ``kept_shape``, until transposed by ``kept_order``.
-    """
-
-    order: list[int]
-    merged_shape: Shape | None
-    groups: list[Group]
-    pieces: list[Box]
-    kept_shape: Shape
-    kept_order: list[int]
-
-
-@functools.lru_cache(maxsize=64)
-def make_plan(
+@lru_cache(maxsize=1024)
+def plan(
+    function: int,
     shape: Shape,
-    strides: tuple[Shape, ...],
-    axes: Shape,
-    itemsize: int,
-    writes: bool,
-    copies: bool,
-    threads: int,
-) -> Plan:
-    """Plan for arrays of one shape and these strides, in the first one's order of memory.
+    axis: Axis,
+    dtype: DType,
+    has_beta: bool,
+    x_strides: Shape,
+    x_type: DType,
+    other_strides: Shape | None = None,
+    other_type: DType | None = None,
+) -> Runner | None:
+    """Return the runner that computes in ``dtype``, or None if the input needs converting first.
 
-    The inner axes are those that vary faster than any summed one. ``writes`` says that each entry
-    has a result, and ``copies`` that each block needs a copy or a summary, whatever its strides.
+    The ``other`` array has the shape of ``x``. It is the weights of `logsumexp`, or else ``out``.
     """
-    in_memory = sorted(range(len(shape)), key=lambda i: (shape[i] > 1, -abs(strides[0][i])))
-    summed = [i for i in in_memory if i in axes]
-    inner = in_memory[in_memory.index(summed[-1]) + 1 :] if summed else []
-    outer = [i for i in in_memory if i not in summed + inner]
-    order, kept = outer + summed + inner, outer + inner
-    shapes = [tuple(shape[i] for i in kind) for kind in (outer, summed, inner)]
-    kept_shape, sizes = shapes[0] + shapes[2], tuple(map(math.prod, shapes))
+    moving = [i for i, side in enumerate(shape) if side > 1]
+    size, writes = math.prod(shape), function != LOGSUMEXP
+    if not (shape and size and dtype in (SINGLE, DOUBLE)):
+        return None
+    if any(x_strides[i] % x_type.itemsize for i in moving):
+        return None
+    require_size(size, "x" if writes else "a")
+    axes, lanes = as_axes(axis, len(shape)), LINE_BYTES // dtype.itemsize
+    # From here on, strides count entries, and lists of axes go from the fastest to the slowest.
+    strides = [stride // x_type.itemsize for stride in x_strides]
+    moving.sort(key=lambda i: (abs(strides[i]) or math.inf, -i))
+    summed, kept = [i for i in moving if i in axes], [i for i in moving if i not in axes]
+    inner = moving[: moving.index(summed[0])] if summed else kept
+    length, breadth = math.prod(shape[i] for i in summed), math.prod(shape[i] for i in inner)
 
-    is_contiguous = all(
-        shape[axis] == 1 or each[axis] == itemsize * math.prod(shape[i] for i in order[place + 1 :])
-        for place, axis in enumerate(order)
-        for each in strides
+    shown = [i for i in range(len(shape)) if writes or i not in axes]
+    packed, result_shape = _packed(shape, moving if writes else kept), [shape[i] for i in shown]
+    result_strides = [packed[i] * dtype.itemsize for i in shown]
+    new_result = partial(cast(Any, np.ndarray), result_shape, dtype, None, 0, result_strides)
+    others = packed if writes else strides
+    if other_strides and other_type is not None:
+        others = [stride // other_type.itemsize for stride in other_strides]
+    if not writes or other_type is None:
+        require_memory(math.prod(result_shape) * dtype.itemsize, "the result", "work on parts")
+
+    # Vectors go along the slices or across them: the way that memory does, if that fills them.
+    slices, direct = size // length, _packed(shape, inner + summed + kept[len(inner) :])
+    is_direct = {x_type, other_type} <= {dtype, None} and all(
+        strides[i] == others[i] == direct[i] for i in moving
     )
-    if is_contiguous:
-        shapes = [(size,) for size in sizes]
-    in_place = is_contiguous and not copies and not is_narrow(sizes[2], itemsize)
-    groups, pieces = _cut(shapes, itemsize, writes, threads if in_place else None)
-    kept_order = [kept.index(axis) for axis in sorted(kept)]
-    return Plan(order, sizes if is_contiguous else None, groups, pieces, kept_shape, kept_order)
-
-
-def _cut(
-    shapes: list[Shape], itemsize: int, writes: bool, threads: int | None
-) -> tuple[list[Group], list[Box]]:
-    """Return groups of slices, and the pieces that each is cut into along the summed axes.
-
-    ``threads`` is None if blocks get copied, and must therefore be small.
-    """
-    outer, length, inner = map(math.prod, shapes)
-    size = outer * length * inner * itemsize
-    keeps_rows = inner * itemsize < (_UNSHARED_ROW_BYTES if writes else 2 * _RUN_BYTES)
-    run = inner if keeps_rows else _RUN_BYTES // itemsize
-    block_bytes = 2 * _BLOCK_BYTES if threads else _BLOCK_BYTES
-    is_alone = outer == 1 and keeps_rows
-    is_whole = length * run * itemsize <= (
-        _UNCUT_BYTES if threads and not is_alone else block_bytes
-    )
-    if not is_whole and inner * itemsize < _UNSHARED_ROW_BYTES:
-        run = inner  # Slices are cut into pieces anyway, and whole rows stream best.
-    if size < SHARED_BYTES:
-        count = 1
-    elif is_whole and threads:
-        count = min(threads * (size // (threads * _SHARE_BYTES) + 1), 2 * size // SHARED_BYTES)
+    if is_direct and size < _TASK_ENTRIES // 32:
+        is_across = breadth > 1
     else:
-        # Two threads, or four or eight, share a power of two of blocks evenly.
-        count = max(1 << (size // block_bytes).bit_length(), 2)
-    limit = -(-size // (itemsize * count))
-    width = min(max(-(-limit // length), run), inner)
-    outer_boxes = _boxes(shapes[0], -(-limit // (length * inner)))
-    inner_boxes = _boxes(shapes[2], width)
-    if is_whole and threads and count == threads:
-        lead = _HEAD_START_BYTES / size
-        if len(inner_boxes) == 1:
-            outer_boxes = _with_lead(outer_boxes, int(lead * outer))
-        elif outer == 1:
-            inner_boxes = _with_lead(inner_boxes, int(lead * inner), _LINE_BYTES // itemsize)
-    groups = []
-    for rows, columns in itertools.product(outer_boxes, inner_boxes):
-        start = rows.start * inner + columns.start
-        groups.append(Group(rows, columns, slice(start, start + rows.size * columns.size)))
-    return groups, _boxes(shapes[1], length if is_whole else -(-limit // width))
+        is_across = breadth >= 2 * lanes or (length < lanes and slices >= 4 * lanes)
+        is_direct &= breadth >= 2 * lanes if is_across else breadth == 1
+    tiling = _cut((slices, length, breadth), lanes, is_across, is_direct, function != SOFTMAX)
+    walks = (_walk(shape, each, kept, summed) for each in (strides, others))
+    staging = None if is_direct else Staging(*walks)
+
+    is_cut, weight_type = tiling.pieces > 1, None if writes else other_type
+    kernel = _compile(tiling, staging, writes, has_beta, (dtype, x_type, weight_type))
+    starts = range(0, -(-tiling.tiles // tiling.batch) * (1 + (writes and is_cut)), TASKS_PER_CALL)
+    seconds = size * dtype.itemsize * (5e-11 if is_direct else 1e-10)
+    room = tiling.tiles, 3 * _round_up(tiling.width, 4 * lanes if is_across else lanes)
+    require_memory(is_cut * math.prod(room) * dtype.itemsize, "the partial sums", "work on parts")
+    flat_x, flat_other = _flattener(shape, strides), _flattener(shape, others)
+
+    def run(x: Array, other: Any, beta: float | None) -> Any:
+        weights = out = logs = signs = None
+        if writes:
+            result = new_result() if other is None else other
+            out = flat_other(result) if flat_other else result.ravel("K")
+        else:
+            result = new_result()
+            logs = result.ravel("K")
+            if other is not None:
+                weights = flat_other(other) if flat_other else other.ravel("K")
+                result = result, new_result()
+                signs = result[1].ravel("K")
+        x = flat_x(x) if flat_x else x.ravel("K")
+        sums = np.empty(room, dtype) if is_cut else None
+        for start in starts:
+            kernel(team(seconds), start, tiling, staging, x, weights, beta, out, logs, signs, sums)
+        return result
+
+    return run
+
+
+def _cut(sizes: Shape, lanes: int, is_across: bool, is_direct: bool, takes_logs: bool) -> Tiling:
+    """Keep slices whole if a tile of them fits the cache, since pieces are read twice."""
+    slices, length, breadth = sizes
+    is_short = not is_across and length <= PLAIN_TERMS * lanes and slices >= 4
+    unit = 4 * lanes if is_across else 4 if is_short else 1
+    # A tile takes runs of memory from columns, long enough for the processor to fetch ahead.
+    least = max(unit, min(breadth, 4 * unit if is_across and is_direct else 2 * lanes))
+    if not (is_across and is_direct):
+        breadth = slices
+    width = _even_part(breadth, min(max(_TASK_ENTRIES // 2 // length, least), MAX_SLICES), unit)
+    depth, room = length, _CACHED_ENTRIES if is_direct else STAGED_ENTRIES
+    if width * length > room:
+        if is_across and is_direct:
+            width = _even_part(breadth, MAX_SLICES, unit)
+        # Deep pieces have few summaries to merge, and shallow ones share out evenly.
+        depth = max(_TASK_ENTRIES // width, min(slices * length // 64, room // 2) // width, 128)
+        depth = _even_part(length, depth, PLAIN_TERMS if is_across else 4 * lanes)
+    pieces = -(-length // depth)
+    tiles = slices // breadth * -(-breadth // width) * pieces
+    batch = max(_TASK_ENTRIES // (width * depth), 1)
+    step = (breadth if is_direct else width) if is_across else None
+    choices = step, is_short or None, takes_logs or None
+    return Tiling(breadth, length, width, depth, pieces, tiles, batch, *choices)
+
+
+def _round_up(count: int, unit: int) -> int:
+    return -(-count // unit) * unit
+
+
+def _even_part(total: int, most: int, unit: int) -> int:
+    """Return the size of the fewest parts that make ``total``, up to ``most`` in whole units."""
+    return min(_round_up(math.ceil(total / math.ceil(total / most)), unit), total)
+
+
+def _packed(shape: Shape, axes: Sequence[int]) -> list[int]:
+    """Return the strides of contiguous memory, whose ``axes`` go from fast to slow."""
+    strides, size = [1] * len(shape), 1
+    for axis in axes:
+        strides[axis], size = size, size * shape[axis]
+    return strides
+
+
+def _walk(shape: Shape, strides: list[int], kept: list[int], summed: list[int]) -> Walk:
+    def merged(axes: list[int]) -> Array:
+        rows: list[list[int]] = []
+        for axis in axes:
+            if rows and strides[axis] == rows[-1][0] * rows[-1][1]:
+                rows[-1][0] *= shape[axis]
+            else:
+                rows.append([shape[axis], strides[axis]])
+        return np.array(rows or [[1, 0]], np.intp)
+
+    origin = -sum(min((side - 1) * stride, 0) for side, stride in zip(shape, strides, strict=True))
+    return Walk(origin, merged(kept), merged(summed))
+
+
+def _flattener(shape: Shape, strides: list[int]) -> Callable[[Array], Array] | None:
+    """Return a function that views all the memory that such an array spans, unless `ravel` does."""
+    moving = sorted((i for i, side in enumerate(shape) if side > 1), key=strides.__getitem__)
+    packed = _packed(shape, moving)
+    if all(strides[i] == packed[i] for i in moving):
+        return None
+    upward = tuple(slice(None, None, -1 if stride < 0 else 1) for stride in strides)
+    span = 1 + sum((shape[i] - 1) * abs(strides[i]) for i in moving)
+    return lambda array: as_strided(array[upward], (span,), (array.itemsize,))
+
+
+_machine_code: dict[Any, Callable[..., None]] = {}
+
+
+def _compile(
+    tiling: Tiling, staging: Staging | None, writes: bool, has_beta: bool, dtypes: tuple[Any, ...]
+) -> Callable[..., None]:
+    """Return `run_tasks` for these types, which Numba would work out again on every call."""
+    if numba.config.DISABLE_JIT:
+        return run_tasks
+    key = *map(type, tiling), tiling.pieces > 1, not staging, writes, has_beta, dtypes
+    if key not in _machine_code:
+        flat, x, weights = (None if each is None else np.empty(0, each) for each in dtypes)
+        inputs = (None if each is None else read_only(each) for each in (x, weights))
+        results = (flat, None, None) if writes else (None, flat, None if weights is None else flat)
+        sums = np.empty((0, 0), dtypes[0]) if tiling.pieces > 1 else None
+        example = ALONE, 0, tiling, staging, *inputs, 1.0 if has_beta else None, *results, sums
+        _machine_code[key] = cast(Any, run_tasks).compile(tuple(map(numba.typeof, example)))
+    return _machine_code[key]

@@ -112,7 +112,11 @@ def rank_scores(
             raise ValueError(f"scores must not hold NaN, but scores[{position}] is NaN or missing")
         if top:
             _find_order(block, beta >= 0, order[span], log_prob[span])
-            take_rows(every_log_prob, order[span], log_prob[span])
+            # Only a block of one row is ever long enough to be cut.
+            thread_map(
+                lambda part: take_rows(every_log_prob, order[span, part], log_prob[span, part]),
+                spans(top, _BLOCK_ENTRIES),
+            )
 
     if values.size > _BLOCK_ENTRIES:
         thread_map(rank, spans(len(rows), max(_BLOCK_ENTRIES // length, 1)))

@@ -7,19 +7,18 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array, require_memory
-from fastmemo._threads import get_num_threads
-from fastmemo.kernels.special import LOG_SOFTMAX, SOFTMAX
+from fastmemo._arrays.peers import drop_in
 from fastmemo.special._arguments import (
     Axis,
+    DType,
     as_axes,
     as_beta,
-    as_scores,
+    as_exponents,
     kernel_type,
     result_type,
     worst_score,
 )
-from fastmemo.special._shortcut import find_shortcut
-from fastmemo.special._slices import Slices
+from fastmemo.special._plan import LOG_SOFTMAX, SOFTMAX, compute, plan
 
 
 def softmax(x: ArrayLike, axis: Axis = None, *, beta: float = 1.0, out: Array | None = None) -> Any:
@@ -62,12 +61,22 @@ def log_softmax(
 ) -> Any:
     """Turn scores into log-probabilities, ``beta x - logsumexp(beta x)``.
 
-    The arguments and the special values are those of `softmax`.
+    Parameters
+    ----------
+    x
+        The scores. Masked entries take no part, and stay masked in the result.
+    axis
+        The axis or axes over which the probabilities sum to 1. By default, all.
+    beta
+        The inverse temperature, of either sign.
+    out
+        An array with the result's shape and dtype, to write to and return. It may be ``x``.
 
     Returns
     -------
     ndarray
-        The log-probabilities. That of a dominant score is accurate however near 0 it is.
+        The log-probabilities. That of a dominant score is accurate however near 0 it is. The
+        dtype and the special values are those of `softmax`.
 
     Examples
     --------
@@ -79,23 +88,51 @@ def log_softmax(
     return _normalise(LOG_SOFTMAX, x, axis, beta, out)
 
 
-def _normalise(steps: int, x: Any, axis: Any, beta: Any, out: Any) -> Any:
-    if (
-        type(x) is ndarray
-        and (axis is None or type(axis) is int)
-        and (out is None or (out is x and x.flags.behaved))
-    ):
-        scale = None if type(beta) is float and beta == 1.0 else as_beta(beta, x.dtype)
-        run = find_shortcut(
-            steps, x.shape, x.strides, x.dtype, axis, scale is not None, get_num_threads()
-        )
+def _normalise(function: int, x: Any, axis: Any, beta: Any, out: Any) -> Any:
+    """Go straight to the runner with arrays that need no converting."""
+    if type(x) is ndarray and (axis is None or type(axis) is int):
+        dtype, run = x.dtype, None
+        scale = None if type(beta) is float and beta == 1.0 else as_beta(beta, dtype)
+        if out is None:
+            run = plan(function, x.shape, axis, dtype, scale is not None, x.strides, dtype)
+        elif (
+            type(out) is ndarray
+            and (
+                out is x
+                or (out.shape == x.shape and out.dtype is dtype and not np.may_share_memory(x, out))
+            )
+            and out.flags.behaved
+        ):
+            run = plan(
+                function,
+                x.shape,
+                axis,
+                dtype,
+                scale is not None,
+                x.strides,
+                dtype,
+                out.strides,
+                dtype,
+            )
         if run:
-            return run(x, scale, out)
-    return _normalise_any(steps, x, axis, beta, out)
+            return run(x, out, scale)
+    return _normalise_any(function, x, axis, beta, out)
 
 
-def _normalise_any(steps: int, given: Any, axis: Any, beta: Any, out: Any) -> Any:
-    x, mask = as_scores(given, "x")
+def _by_scipy(function: int, x: Any, axis: Any, beta: Any, out: Any) -> Any:
+    from scipy import special
+
+    theirs = special.softmax if function == SOFTMAX else special.log_softmax
+    result = theirs(x if beta in (1, None) else beta * x, axis)
+    if out is None:
+        return result
+    out[...] = result
+    return out
+
+
+@drop_in("scipy.special", _by_scipy)
+def _normalise_any(function: int, given: Any, axis: Any, beta: Any, out: Any) -> Any:
+    x, mask = as_exponents(given, "x")
     dtype = result_type(x)
     axes, beta = as_axes(axis, x.ndim or 1), as_beta(beta, dtype)
     if out is None:
@@ -110,7 +147,14 @@ def _normalise_any(steps: int, given: Any, axis: Any, beta: Any, out: Any) -> An
         scores = _exact_in_float(scores, mask, axes, beta)
         if mask is not None:
             scores = np.where(mask, dtype.type(worst_score(beta)), scores)
-        _fill(steps, scores, axes, beta, results)
+        working = kernel_type(dtype)
+        if working is None:
+            _by_scipy(function, scores, axes, beta, results)
+        elif working == dtype:
+            compute(function, scores, axes, dtype, beta, results)
+        else:
+            with np.errstate(over="ignore"):
+                results[...] = compute(function, scores, axes, working, beta, None)
     if out is not None:
         if hasattr(out, "mask"):
             out.mask = False if mask is None else mask
@@ -118,22 +162,6 @@ def _normalise_any(steps: int, given: Any, axis: Any, beta: Any, out: Any) -> An
     if mask is not None or (isinstance(given, ndarray) and hasattr(given, "mask")):
         return np.ma.array(result, mask=False if mask is None else mask.copy())[()]
     return result if result.ndim else result[()]
-
-
-def _fill(steps: int, x: Array, axes: tuple[int, ...], beta: float | None, out: Array) -> None:
-    dtype = kernel_type(out.dtype)
-    if dtype is None:
-        from scipy import special
-
-        function = special.softmax if steps == SOFTMAX else special.log_softmax
-        out[...] = function(x if beta is None else beta * x, axes)
-    elif dtype == out.dtype:
-        Slices(x, axes, dtype, beta, out=out).normalise(steps)
-    else:
-        wider = np.empty_like(x, dtype)
-        Slices(x, axes, dtype, beta, out=wider).normalise(steps)
-        with np.errstate(over="ignore"):
-            out[...] = wider
 
 
 def _exact_in_float(
@@ -150,7 +178,7 @@ def _exact_in_float(
     return -(best - x).view(np.uint64).astype(np.float64)
 
 
-def _as_out(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+def _as_out(out: Any, shape: tuple[int, ...], dtype: DType) -> Array:
     if not isinstance(out, ndarray):
         raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
     if out.dtype != dtype:

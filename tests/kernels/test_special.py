@@ -1,105 +1,110 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastmemo._arrays import read_only
-from fastmemo.kernels.special import LOG_SOFTMAX, LOGSUMEXP, SOFTMAX, SUMMARISE
+from fastmemo._threads import team
 from fastmemo.kernels.special.careful import careful_logs
-from fastmemo.kernels.special.columns import sweep_columns
-from fastmemo.kernels.special.rows import sweep_rows
-from fastmemo.kernels.special.short_rows import sweep_short_rows
-from fastmemo.kernels.special.summaries import merge_summaries, signed_logs
-from fastmemo.kernels.special.transpose import transpose_each
+from fastmemo.kernels.special.staging import Walk, copy_tile
+from fastmemo.kernels.special.tiles import TASKS_PER_CALL, Tiling, run_tasks
 from fastmemo.reference import special as reference
 
+LOGSUMEXP, SOFTMAX, LOG_SOFTMAX = range(3)
 RNGS = st.integers(0, 2**32).map(np.random.default_rng)
 BETAS = st.sampled_from([0.0, 0.25, -0.5, -1.0, 2.0])
-SWEEPS = {
-    "rows": (sweep_rows, reference.sweep_rows, 3, 150),
-    "short rows": (sweep_short_rows, reference.sweep_short_rows, 20, 11),
-    "columns": (sweep_columns, reference.sweep_columns, 36, 11),
-}
+LARGEST = {"rows": (2, 1200), "short rows": (10, 100), "columns": (70, 20)}
+"""The most slices, and the longest, that each layout is tried on."""
 
 
 def draw_scores(data, layout, dtype):
     """Sixteenths, so that gaps are exact and a tight tolerance holds. Some are tied."""
-    shape = [data.draw(st.integers(1, most)) for most in SWEEPS[layout][2:]]
-    spread = data.draw(st.sampled_from([2, 50, 400]))
-    return (data.draw(RNGS).integers(-spread, spread, shape) / 16).astype(dtype)
+    rng, spread = data.draw(RNGS), data.draw(st.sampled_from([2, 50, 400]))
+    shape = rng.integers(1, np.add(LARGEST[layout], 1))
+    return (rng.integers(-spread, spread, shape) / 16).astype(dtype)
 
 
-def run(layout, x, weights, beta, steps):
-    by_columns = layout == "columns"
-    count = x.shape[by_columns]
-    size = {LOGSUMEXP: count, SUMMARISE: 0}.get(steps, x.size)
-    out, summary = np.full(size + 9, 99, x.dtype), np.empty((count, 3), x.dtype)
-    geometry = (*x.shape, 0, count) if by_columns else (x.shape[1],)
-    flat_weights = None if weights is None else read_only(weights.ravel())
-    sweep = SWEEPS[layout][0]
-    sweep(read_only(x.ravel()), flat_weights, beta, steps, out[:size], summary, *geometry)
-    assert (out[size:] == 99).all()
-    return summary if steps == SUMMARISE else out[:size]
+def run(data, layout, function, x, weights, beta):
+    """Return the results for the rows of ``x``, laid out as named and cut up at random."""
+    (count, length), order = x.shape, "F" if layout == "columns" else "C"
+    depth = (
+        length if layout == "short rows" else data.draw(st.just(length) | st.integers(1, length))
+    )
+    pieces = -(-length // depth)
+    width = 1 if pieces > 1 and order == "C" else data.draw(st.integers(1, count))
+    tiles = -(-count // width) * pieces
+    tiling = Tiling(
+        *(count, length, width, depth, pieces, tiles, data.draw(st.integers(1, 3))),
+        step=count if order == "F" else None,
+        is_short=layout == "short rows" or None,
+        takes_logs=function != SOFTMAX or None,
+    )
+    size = count if function == LOGSUMEXP else x.size
+    memory, signs = np.full(size + 70, 99, x.dtype), None if weights is None else np.empty(count)
+    results = (None, memory[:size]) if function == LOGSUMEXP else (memory[:size], None)
+    inputs = [None if a is None else read_only(a.ravel(order)) for a in (x, weights)]
+    summaries = np.empty((tiles, 3 * (width + 63 & -64)), x.dtype) if pieces > 1 else None
+    for start in range(0, 2 * tiles, TASKS_PER_CALL):
+        run_tasks(team(1.0), start, tiling, None, *inputs, beta, *results, signs, summaries)
+    assert (memory[size:] == 99).all()
+    found = memory[:size].reshape((count, -1), order=order)
+    return found if weights is None else (found[:, 0], signs)
 
 
-@pytest.mark.parametrize("layout", SWEEPS)
-@pytest.mark.parametrize(
-    ("dtype", "betas"), [("f", st.none()), ("d", st.none()), ("d", BETAS)], ids=["f", "d", "beta"]
-)
+@pytest.mark.parametrize("layout", LARGEST)
+@pytest.mark.parametrize(("dtype", "betas"), [("f", st.none()), ("d", BETAS)], ids=["f", "d"])
+@settings(max_examples=30)
 @given(data=st.data())
-def test_sweeps(layout, dtype, betas, data):
+def test_tiles(layout, dtype, betas, data):
     x, beta = draw_scores(data, layout, dtype), data.draw(betas)
-    expected = SWEEPS[layout][1](x, None, beta)
-    eps = np.finfo(dtype).eps
-    for steps, values, atol in [
-        (LOGSUMEXP, expected.logsumexp, 4 * eps),
+    expected, eps = reference.by_rows(x, None, beta), np.finfo(dtype).eps
+    for function, values, atol in [
+        (LOGSUMEXP, expected.logsumexp[:, None], 4 * eps),
         (SOFTMAX, expected.softmax, 0),
         (LOG_SOFTMAX, expected.log_softmax, 1e-45),
     ]:
-        found = run(layout, x, None, beta, steps)
-        np.testing.assert_allclose(found, values.ravel(), rtol=4 * eps, atol=atol)
+        found = run(data, layout, function, x, None, beta)
+        np.testing.assert_allclose(found, values, rtol=4 * eps, atol=atol)
 
 
-@pytest.mark.parametrize("layout", SWEEPS)
+@pytest.mark.parametrize("layout", LARGEST)
+@settings(max_examples=30)
 @given(data=st.data())
-def test_weighted_sweeps(layout, data):
+def test_weighted_tiles(layout, data):
     x = draw_scores(data, layout, "d")
     weights = data.draw(RNGS).choice([0, 0.3, 1.1, -0.71], x.shape)
-    expected = SWEEPS[layout][1](x, weights)
-    peak, whole, fraction = run(layout, x, weights, None, SUMMARISE).T
-    sums = expected.sign * np.exp(expected.logsumexp - np.where(np.isinf(peak), 0, peak))
-    np.testing.assert_allclose(whole + fraction, sums, rtol=1e-13, atol=1e-13)
+    weights[:, 0] = 1e-3 * np.pi  # No sum is exactly 0, which `careful_logs` would have to settle.
+    logs, signs = run(data, layout, LOGSUMEXP, x, weights, None)
+    expected, sizes = reference.by_rows(x, weights), reference.by_rows(x, abs(weights)).logsumexp
+    sums = expected.sign * np.exp(expected.logsumexp - sizes)
+    np.testing.assert_allclose(signs * np.exp(logs - sizes), sums, atol=1e-14)
 
 
-@given(RNGS, st.integers(1, 9), st.integers(1, 9), st.sampled_from([1.0, -3.0]))
-def test_merge_summaries(rng, count, slices, beta):
-    pieces = rng.integers(1, 5, (count, slices, 3)) * [1, 1, 0.3]
-    expected = reference.merge_summaries(pieces, beta)
-    merge_summaries(pieces, beta)
-    np.testing.assert_allclose(pieces, np.broadcast_to(expected, pieces.shape), rtol=1e-13)
-
-
-@given(RNGS, st.integers(1, 20), st.sampled_from([1.0, -3.0]))
-def test_signed_logs(rng, slices, beta):
-    summary = rng.normal(0, 5, (slices, 3))
-    found = np.empty((2, slices))
-    signed_logs(summary, beta, found[0], found[1])
-    np.testing.assert_allclose(found, reference.signed_logs(summary, beta), atol=1e-12)
+@settings(max_examples=300)
+@given(RNGS, st.booleans())
+def test_tiles_are_copied_out_and_back(rng, as_columns):
+    shape = rng.choice([1, 2, 3, 4, 9, 21], 4)
+    memory = np.arange(shape.prod() * 2.0)
+    steps = rng.choice([1, 1, 1, -1], 4)
+    view = memory[:: rng.choice([1, 2])][: shape.prod()].reshape(shape)
+    view = view[tuple(slice(None, None, step) for step in steps)].transpose(rng.permutation(4))
+    axes = np.column_stack([view.shape, np.array(view.strides) // 8])[::-1].copy()
+    walk, matrix = Walk(int(view.flat[0]), axes[2:], axes[:2]), view.reshape(-1, axes[:2, 0].prod())
+    corner = rng.integers(0, matrix.shape) * rng.integers(0, 2)
+    expected = matrix[corner[0] :, corner[1] :]
+    tile = np.empty(expected.shape, order="F" if as_columns else "C")
+    place = walk, tuple(corner), (*tile.shape, len(tile) if as_columns else None)
+    copy_tile(read_only(memory), *place, tile.ravel("K"), np.True_)
+    np.testing.assert_array_equal(tile, expected)
+    returned = np.zeros_like(memory)
+    copy_tile(read_only(tile.ravel("K")), *place, returned, np.False_)
+    np.testing.assert_array_equal(returned, memory * np.isin(memory, expected))
 
 
 @given(RNGS, st.integers(1, 9), BETAS)
 def test_careful_logs(rng, length, beta):
     a = np.sort(rng.choice([-700.0, -1.5, 0, 2, 900], (4, length)))
     b = rng.choice([0, 1e-300, 1, -np.pi, 1.7e308], a.shape)
-    expected, found = reference.careful_logs(a, b, beta), np.empty((2, 4))
+    expected, found = reference.by_rows(a, b, beta)[:2], np.empty((2, 4))
     careful_logs(a, b, beta, found[0], found[1])
     np.testing.assert_allclose(found, expected, atol=1e-12)
-
-
-@pytest.mark.parametrize("dtype", "fd")
-@given(st.tuples(st.integers(1, 3), st.integers(1, 13), st.integers(1, 13)))
-def test_transpose_each(dtype, shape):
-    source = np.arange(np.prod(shape), dtype=dtype)
-    target = np.empty_like(source)
-    transpose_each(read_only(source), *shape[1:], target)
-    np.testing.assert_array_equal(target, reference.transpose_each(source.reshape(shape)).ravel())

@@ -1,8 +1,12 @@
 """Layouts, containers, result types, ``out=``, threads and memory."""
 
+import os
+import subprocess
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import ml_dtypes
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -143,6 +147,44 @@ def test_containers(name, tmp_path):
 def test_bad_arguments_are_named(arguments, error, message):
     with pytest.raises(error, match=message):
         softmax(**{"x": np.ones(3), **arguments})
+
+
+@EACH_FUNCTION
+def test_bfloat16_is_computed_in_float32(name):
+    x, function = np.float32([1, 2, 3]), getattr(special, name)
+    assert_array_equal(function(x.astype(ml_dtypes.bfloat16)), function(x), strict=True)
+
+
+@EACH_FUNCTION
+def test_a_field_of_packed_records(name):
+    records, function = np.zeros(5, "i1, f8"), getattr(special, name)
+    records["f1"] = range(5)
+    assert_array_equal(function(records["f1"]), function(np.arange(5.0)))
+
+
+def test_under_array_api_dispatch_other_arrays_come_back_in_kind():
+    script = """
+import array_api_strict as xp, numpy as np, scipy.special
+from fastmemo import special
+x = xp.asarray([1.0, 2.0, 3.0])
+for name in ("logsumexp", "softmax", "log_softmax"):
+    found, expected = getattr(special, name)(x, beta=2), getattr(scipy.special, name)(2 * x)
+    assert type(found) is type(expected) and xp.all(found == expected)
+"""
+    subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"SCIPY_ARRAY_API": "1"}, check=True
+    )
+
+
+def test_an_array_of_more_tasks_than_one_call_takes():
+    x = np.broadcast_to(np.arange(4.0), (3_000_000, 4))
+    assert_allclose(logsumexp(x), logsumexp(x[0]) + np.log(len(x)), rtol=1e-15)
+    found = softmax(x, 1)
+    assert_array_equal(found.min(axis=0), found.max(axis=0))
+    assert_allclose(found[0], softmax(x[0]), rtol=1e-15)
+    found = softmax(x)
+    assert_array_equal(found.min(axis=0), found.max(axis=0))
+    assert_allclose(found[0], softmax(x[0]) / len(x), rtol=1e-15)
 
 
 def test_weights_must_broadcast():

@@ -54,6 +54,16 @@ def test_weights():
         weighted(np.ones(2), np.ones(3))
 
 
+def test_a_callers_fastmath_does_not_reach_the_functions():
+    @numba.njit(fastmath=True)
+    def hasty(a, b):
+        return logsumexp(a, b=b), *logsumexp(a, return_sign=True), softmax(a)[0]
+
+    assert_allclose(hasty(np.float32([1, 2]), np.float32([1e-13] * 2))[0], -27.620344, rtol=2e-7)
+    assert np.isnan(hasty(np.float32([1, np.nan]), np.float32([1, 1]))).all()
+    assert_array_equal(hasty(np.float32([np.inf, 1]), np.float32([1, 1])), [np.inf, np.inf, 1, 1])
+
+
 def test_a_matrix_is_refused():
     with pytest.raises(TypingError, match="x must be a 1-D real array"):
         numba.njit(lambda x: log_softmax(x))(np.ones((2, 2)))

@@ -122,6 +122,13 @@ def test_masked_entries_take_no_part(beta):
         assert_allclose(found.compressed(), function([beta, 2 * beta]))
 
 
+def test_masks_count_at_any_depth():
+    m = np.ma.array([1, 2, 99], mask=[False, False, True])
+    assert logsumexp([[m]]) == pytest.approx(2.3132616875182228, rel=1e-15)
+    assert logsumexp([1, 2, 99], b=[[np.ma.ones(3) * (m > 0)]]) == pytest.approx(logsumexp(m))
+    assert softmax(([m],)).tolist() == [[[*softmax([1, 2]), None]]]
+
+
 def test_beta_zero_is_the_limit_from_above():
     assert_array_equal(softmax([1e308, -inf, -1e308], beta=0), [0.5, 0, 0.5])
     assert logsumexp([1e308, -inf], beta=0) == 0

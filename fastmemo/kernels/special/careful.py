@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fastmemo._jit import kernel
-from fastmemo.kernels.special.runs import Array, add_compensated
+from fastmemo.kernels.special.terms import Array, add_compensated
 
 _SHRINK = 2.0**-64
 """Keeps a sum of weights near the largest float from overflowing."""

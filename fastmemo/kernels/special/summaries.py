@@ -1,122 +1,131 @@
-"""From the summaries of slices to their results.
+"""From the summaries of a tile's slices to their results."""
 
-A sweep works on a tile of up to `TILE` slices at a time, and holds their summaries in a flat array
-with one row of `TILE` for each field. Outside a sweep, a summary array has shape (slices, 3).
-"""
-
-import math
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
+from fastmemo.kernels.simd import Vector
+from fastmemo.kernels.simd.exponential import exp
 from fastmemo.kernels.simd.logarithm import log_of_sum
-from fastmemo.kernels.special import (
-    SAVE_SUMMARY,
-    WRITE_LOG_SOFTMAX,
-    WRITE_LOGSUMEXP,
-    WRITE_SOFTMAX,
-)
-from fastmemo.kernels.special.runs import (
+from fastmemo.kernels.special.quads import line_lanes
+from fastmemo.kernels.special.terms import (
     Array,
     Scale,
+    Tile,
     add_compensated,
     exponents,
-    split_beta,
+    factors,
     weight_limit,
     write,
 )
-from fastmemo.kernels.special.variants import line_lanes
+from fastmemo.kernels.special.variants import if_given
 
-TILE = 1024
-PEAK, WHOLE, FRACTION, NORMALISER = range(0, 4 * TILE, TILE)
-TILE_SIZE = 4 * TILE
+MAX_SLICES = 1024
+"""The most that a tile has."""
+
+
+class Summary(NamedTuple):
+    """Each array has room for a whole number of cache lines."""
+
+    peaks: Array
+    wholes: Array
+    fractions: Array
 
 
 @kernel(inline=True)
-def load_tile(summary: Array, first: int, count: int, tile: Array) -> None:
-    """Copy the summaries of ``count`` slices, from ``first`` on, into a tile."""
-    for field in range(3):
-        for i in range(count):
-            tile[np.uintp(field * TILE + i)] = summary[np.uintp(first + i), field]
+def as_summary(memory: Array) -> Summary:
+    """Divide a flat array among the fields."""
+    third = len(memory) // 3
+    return Summary(memory[:third], memory[third : 2 * third], memory[2 * third :])
 
 
 @kernel(inline=True)
-def conclude_tile(
-    tile: Array, first: int, count: int, scale: Scale, steps: int, out: Array, summary: Array
-) -> None:
-    """Write what ``steps`` asks for each slice, or leave its normaliser in the tile."""
-    lanes = line_lanes(tile)
+def _fields(summary: Summary, i: int) -> tuple[Vector, Vector, Vector]:
+    lanes = line_lanes(summary.peaks)
+    whole, fraction = simd.load(summary.wholes, i, lanes), simd.load(summary.fractions, i, lanes)
+    return simd.load(summary.peaks, i, lanes), whole, fraction
+
+
+@kernel
+def merge_pieces(pieces: Array, count: int, scale: Scale) -> None:
+    """Turn the first row of ``pieces`` into the summary of all rows, for ``count`` slices."""
+    lanes, merged = line_lanes(pieces), as_summary(pieces[0])
     for i in range(0, count, lanes):
-        peak, whole, fraction = _fields(tile, i)
-        # Infinities cannot share the probability, and a slice of -inf has none to share.
-        undefined = (peak == -np.inf) | ((peak == np.inf) & (whole > 1))
-        if steps & WRITE_SOFTMAX:
-            simd.store(tile, NORMALISER + i, simd.where(undefined, np.nan, 1 / (whole + fraction)))
-        elif steps & (WRITE_LOG_SOFTMAX | WRITE_LOGSUMEXP):
-            log_sum = log_of_sum(whole, fraction)
-            if steps & WRITE_LOG_SOFTMAX:
-                simd.store(tile, NORMALISER + i, simd.where(undefined, np.nan, log_sum))
-            else:
-                write(out, first + i, first + count, _restore_peak(log_sum, peak, scale))
-    if steps & SAVE_SUMMARY:
-        for field in range(3):
-            for i in range(count):
-                summary[np.uintp(first + i), field] = tile[np.uintp(field * TILE + i)]
-
-
-@kernel(inline=True)
-def _fields(tile: Array, i: int) -> tuple[simd.Vector, simd.Vector, simd.Vector]:
-    lanes = line_lanes(tile)
-    whole, fraction = simd.load(tile, WHOLE + i, lanes), simd.load(tile, FRACTION + i, lanes)
-    return simd.load(tile, PEAK + i, lanes), whole, fraction
-
-
-@kernel(inline=True)
-def _restore_peak(log_sum: simd.Vector, peak: simd.Vector, scale: Scale) -> simd.Vector:
-    return peak + log_sum if scale is None else simd.multiply_add(peak, scale[1], log_sum)
+        best = simd.load(merged.peaks, i, lanes)
+        for piece in range(len(pieces)):
+            best = simd.maximum(_fields(as_summary(pieces[piece]), i)[0], best)
+        # float64 keeps these steps from adding to the error of float32.
+        top = simd.convert(best, np.float64)
+        whole = whole_excess = fraction = fraction_excess = simd.splat(0.0, lanes)
+        for piece in range(len(pieces)):
+            fields = _fields(as_summary(pieces[piece]), i)
+            peak, ones = simd.convert(fields[0], np.float64), simd.convert(fields[1], np.float64)
+            rest = simd.convert(fields[2], np.float64) + simd.where(peak == top, 0.0, ones)
+            rest *= exp(exponents(peak, top, scale))
+            ones = simd.where(peak == top, ones, 0.0)
+            whole, whole_excess = add_compensated(whole, whole_excess, ones)
+            fraction, fraction_excess = add_compensated(fraction, fraction_excess, rest)
+        simd.store(merged.peaks, i, best)
+        simd.store(merged.wholes, i, simd.convert(whole, pieces.dtype))
+        simd.store(merged.fractions, i, simd.convert(fraction, pieces.dtype))
 
 
 @kernel
-def merge_summaries(pieces: Array, beta: float | None) -> None:
-    """Give each piece, in an array of shape (pieces, slices, 3), the summary of its whole slice."""
-    scale = split_beta(beta, pieces)
-    for i in range(pieces.shape[1]):
-        peak = -np.inf
-        for piece in pieces:
-            peak = max(peak, piece[i, 0])
-        whole = whole_excess = fraction = fraction_excess = 0.0
-        for piece in pieces:
-            if piece[i, 0] == peak:
-                whole, whole_excess = add_compensated(whole, whole_excess, np.float64(piece[i, 1]))
-                part = np.float64(piece[i, 2])
-            elif piece[i, 1] == piece[i, 2] == 0:
-                continue
-            else:
-                shrink = math.exp(exponents(np.float64(piece[i, 0]), peak, scale))
-                part = shrink * piece[i, 1] + shrink * piece[i, 2]
-            fraction, fraction_excess = add_compensated(fraction, fraction_excess, part)
-        for piece in pieces:
-            piece[i, 0], piece[i, 1], piece[i, 2] = peak, whole, fraction
-
-
-@kernel
-def signed_logs(summary: Array, beta: float | None, out: Array, signs: Array) -> None:
-    """Write the log of each sum's magnitude, and its sign.
+def write_logs(
+    summary: Summary, first: int, count: int, scale: Scale, logs: Array, signs: Array | None
+) -> None:
+    """Write the log of each sum's magnitude, from ``first`` on. Weighted sums have ``signs``.
 
     The log is NaN where weights made the sum so small that terms lost to underflow could matter.
     """
-    scale, lanes = split_beta(beta, out), line_lanes(out)
-    tile = simd.stack_array(TILE_SIZE, out.dtype)
-    ones = simd.splat(out.dtype.type(1), lanes)
-    for first in range(0, len(out), TILE):
-        count = min(TILE, len(out) - first)
-        load_tile(summary, first, count, tile)
-        for i in range(0, count, lanes):
-            peak, whole, fraction = _fields(tile, i)
-            sign = simd.where(whole + fraction < 0, -ones, ones)
-            log_sum = log_of_sum(sign * whole, sign * fraction)
-            is_sound = sign * (whole + fraction) > 1 / weight_limit(out)
-            result = simd.where(is_sound, _restore_peak(log_sum, peak, scale), np.nan)
-            write(out, first + i, len(out), result)
-            write(signs, first + i, len(out), sign)
+    lanes, factor = line_lanes(logs), factors(scale)[1]
+    for i in range(0, count, lanes):
+        peak, whole, fraction = _fields(summary, i)
+        if signs is not None:
+            sign = simd.where(whole + fraction < 0, -1, simd.splat(logs.dtype.type(1), lanes))
+            write(signs, first + i, first + count, sign)
+            whole, fraction = sign * whole, sign * fraction
+            whole = simd.where(whole + fraction > 1 / weight_limit(logs), whole, np.nan)
+        log = simd.multiply_add(peak, factor, log_of_sum(whole, fraction))
+        write(logs, first + i, first + count, log)
+
+
+@kernel
+def write_entries(tile: Tile, summary: Summary, takes_logs: bool | None, out: Array) -> None:
+    """Write a tile's softmax or log-softmax."""
+    x, _, scale, (count, length, step), kept, _ = tile
+    lanes = line_lanes(out)
+    normalisers = simd.stack_array(MAX_SLICES, out.dtype)
+    for i in range(0, count, lanes):
+        peak, whole, fraction = _fields(summary, i)
+        # Infinities cannot share the probability, and a slice of -inf has none to share.
+        whole = simd.where((peak == -np.inf) | ((peak == np.inf) & (whole > 1)), np.nan, whole)
+        normaliser = if_given(takes_logs, log_of_sum(whole, fraction), 1 / (whole + fraction))
+        simd.store(normalisers, i, normaliser)
+
+    def results(at: int, stop: int, i: int, peak: Vector, normaliser: Vector) -> Vector:
+        if if_given(step, True, False):
+            peak, normaliser = simd.load(summary.peaks, i, lanes), simd.load(normalisers, i, lanes)
+        given = simd.load_padded(if_given(kept, kept, x), at, stop, 0.0, lanes)
+        gaps = exponents(given * factors(scale)[0], peak, scale)
+        term = if_given(kept, given, exp(gaps))
+        return if_given(takes_logs, gaps - normaliser, term * normaliser)
+
+    runs, size, apart = if_given(step, (length, count, step), (count, length, length))
+    for run in range(runs):
+        row = np.uintp(if_given(step, 0, run))
+        peak = simd.splat(summary.peaks[row], lanes)
+        normaliser = simd.splat(normalisers[row], lanes)
+        # Stores are aligned but for the first and the last, which overlap their neighbours. Those
+        # two are worked out first, since the others may overwrite what they read.
+        start, last = run * apart, max(size - lanes, 0)
+        opening = results(start, start + size, 0, peak, normaliser)
+        ending = results(start + last, start + size, last, peak, normaliser)
+        i = -(np.intp(out.ctypes.data) // out.itemsize + start + 1) % lanes + 1
+        while i < last:
+            simd.store(out, start + i, results(start + i, start + i + lanes, i, peak, normaliser))
+            i += lanes
+        write(out, start, start + size, opening)
+        write(out, start + last, start + size, ending)
