@@ -76,7 +76,7 @@ def logsumexp(
     ):
         dtype = a.dtype
         scale = None if type(beta) is float and beta == 1.0 else as_beta(beta, dtype)
-        if run := plan(LOGSUMEXP, a.shape, axis, dtype, scale is not None, a.strides, dtype):
+        if run := plan(LOGSUMEXP, a.shape, axis, None, scale is not None, a.strides, dtype):
             logs = run(a, None, scale)
             if keepdims:
                 return logs.reshape(_with_kept_axes(a.shape, as_axes(axis, a.ndim)))

@@ -37,6 +37,7 @@ _TASK_ENTRIES = 2**13
 """A microsecond or two of work. Half of it stays in a first-level cache."""
 _CACHED_ENTRIES = 2**16
 """What stays in a second-level cache from one step to the next."""
+_PLAIN_TYPES = {SINGLE: SINGLE} | {np.dtype(code): DOUBLE for code in "dbBhHiI"}
 
 
 def compute(
@@ -64,7 +65,7 @@ def plan(
     function: int,
     shape: Shape,
     axis: Axis,
-    dtype: DType,
+    dtype: DType | None,
     has_beta: bool,
     x_strides: Shape,
     x_type: DType,
@@ -73,11 +74,13 @@ def plan(
 ) -> Runner | None:
     """Return the runner that computes in ``dtype``, or None if the input needs converting first.
 
+    Without a ``dtype``, it is the result's for ``x`` alone.
     The ``other`` array has the shape of ``x``. It is the weights of `logsumexp`, or else ``out``.
     """
     moving = [i for i, side in enumerate(shape) if side > 1]
     size, writes = math.prod(shape), function != LOGSUMEXP
-    if not (shape and size and dtype in (SINGLE, DOUBLE)):
+    dtype = _PLAIN_TYPES.get(x_type) if dtype is None else dtype
+    if not (shape and size) or dtype is None:
         return None
     if any(x_strides[i] % x_type.itemsize for i in moving):
         return None
@@ -86,12 +89,26 @@ def plan(
     # From here on, strides count entries, and lists of axes go from the fastest to the slowest.
     strides = [stride // x_type.itemsize for stride in x_strides]
     moving.sort(key=lambda i: (abs(strides[i]) or math.inf, -i))
+    flat_x, packed = _flattener(shape, strides), _packed(shape, moving)
+    if size <= _TASK_ENTRIES and (flat_x or x_type != dtype):
+        # A copy of so few entries costs less than staging them, and needs no code of its own.
+        tidy = tuple(stride * dtype.itemsize for stride in packed)
+        on_copy = plan(
+            function, shape, axis, dtype, has_beta, tidy, dtype, other_strides, other_type
+        )
+
+        def copy_and_run(x: Array, other: Any, beta: float | None) -> Any:
+            copy: Array = np.ndarray(shape, dtype, None, 0, tidy)
+            copy[...] = x
+            return cast(Runner, on_copy)(copy, other, beta)
+
+        return copy_and_run
     summed, kept = [i for i in moving if i in axes], [i for i in moving if i not in axes]
     inner = moving[: moving.index(summed[0])] if summed else kept
     length, breadth = math.prod(shape[i] for i in summed), math.prod(shape[i] for i in inner)
 
     shown = [i for i in range(len(shape)) if writes or i not in axes]
-    packed, result_shape = _packed(shape, moving if writes else kept), [shape[i] for i in shown]
+    packed, result_shape = packed if writes else _packed(shape, kept), [shape[i] for i in shown]
     result_strides = [packed[i] * dtype.itemsize for i in shown]
     new_result = partial(cast(Any, np.ndarray), result_shape, dtype, None, 0, result_strides)
     others = packed if writes else strides
@@ -120,7 +137,7 @@ def plan(
     seconds = size * dtype.itemsize * (5e-11 if is_direct else 1e-10)
     room = tiling.tiles, 3 * _round_up(tiling.width, 4 * lanes if is_across else lanes)
     require_memory(is_cut * math.prod(room) * dtype.itemsize, "the partial sums", "work on parts")
-    flat_x, flat_other = _flattener(shape, strides), _flattener(shape, others)
+    flat_other = _flattener(shape, others)
 
     def run(x: Array, other: Any, beta: float | None) -> Any:
         weights = out = logs = signs = None

@@ -94,29 +94,20 @@ def _normalise(function: int, x: Any, axis: Any, beta: Any, out: Any) -> Any:
         dtype, run = x.dtype, None
         scale = None if type(beta) is float and beta == 1.0 else as_beta(beta, dtype)
         if out is None:
-            run = plan(function, x.shape, axis, dtype, scale is not None, x.strides, dtype)
-        elif (
-            type(out) is ndarray
-            and (
-                out is x
-                or (out.shape == x.shape and out.dtype is dtype and not np.may_share_memory(x, out))
-            )
-            and out.flags.behaved
-        ):
-            run = plan(
-                function,
-                x.shape,
-                axis,
-                dtype,
-                scale is not None,
-                x.strides,
-                dtype,
-                out.strides,
-                dtype,
-            )
+            run = plan(function, x.shape, axis, None, scale is not None, x.strides, dtype)
+        elif _can_take(out, x):
+            layouts = x.strides, dtype, out.strides, dtype
+            run = plan(function, x.shape, axis, None, scale is not None, *layouts)
         if run:
             return run(x, out, scale)
     return _normalise_any(function, x, axis, beta, out)
+
+
+def _can_take(out: Any, x: Array) -> bool:
+    if not (type(out) is ndarray and out.dtype is x.dtype and out.dtype.kind == "f"):
+        return False
+    is_safe = out is x or (out.shape == x.shape and not np.may_share_memory(x, out))
+    return is_safe and out.flags.behaved
 
 
 def _by_scipy(function: int, x: Any, axis: Any, beta: Any, out: Any) -> Any:

@@ -47,7 +47,12 @@ def normal(shape, dtype="d"):
 def test_large_arrays_match_scipy_on_any_threads(name, shape, axis, set_threads):
     x, function = normal(shape), getattr(special, name)
     expected = getattr(scipy.special, name)(x, axis)
-    for same in (x, np.asfortranarray(x), np.repeat(x, 2, -1)[..., ::2]):
+    for same in (
+        x,
+        np.asfortranarray(x),
+        np.repeat(x, 2, -1)[..., ::2],
+        np.flip(np.flip(x).copy()),
+    ):
         results = []
         for threads in (1, 2, 7):
             set_threads(threads)
@@ -140,6 +145,7 @@ def test_containers(name, tmp_path):
         ({"x": np.ones(3, "f"), "beta": 1e39}, ValueError, "beta must fit"),
         ({"out": [0.0] * 3}, TypeError, "out must be a NumPy array"),
         ({"out": np.empty(3, "f")}, TypeError, "dtype float64"),
+        ({"x": (whole := np.ones(3, "i4")), "out": whole}, TypeError, "dtype float64"),
         ({"out": np.empty(2)}, ValueError, "shape"),
         ({"out": np.broadcast_to(0.0, 3)}, ValueError, "writable"),
     ],
