@@ -80,7 +80,7 @@ def worst_errors(family: str, dtype: Any, shapes: list[tuple[int, int]]) -> Any:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--longest", type=float, default=1e8, help="the longest slice")
+    parser.add_argument("--longest", type=float, default=1e7, help="the longest slice")
     longest = int(parser.parse_args().longest)
     shapes = [(400, 2), (300, 3), (100, 10), (40, 100), (40, 1000), (3, 100_001), (1, longest)]
     print("| Scores | dtype |", " | ".join(f"`{name}`" for name in FUNCTIONS), "|")
