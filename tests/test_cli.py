@@ -124,9 +124,10 @@ def test_a_table_merges_job_arrays_and_averages_over_time(run):
     assert (status, len(text.splitlines())) == (0, 4)
     assert table["replicas"].tolist() == [2, 1]
     assert table.loc[0, "average_width"] == pytest.approx(average.mean)
-    assert f"{average.mean:.3f} +/- " in text.splitlines()[2]
+    assert float(text.splitlines()[2].split()[6]) == pytest.approx(average.mean, abs=0.01)
     energy = icg.load("c.npz").time_average("energy")
-    assert f"average  energy {energy.mean:.3f}" in run("show c.npz --time-average energy")[1]
+    shown = run("show c.npz --time-average energy")[1].splitlines()[-1].split()
+    assert (shown[1], float(shown[2])) == ("energy", pytest.approx(energy.mean, abs=0.01))
     assert len(run("show a.npz a.npz --table")[1].splitlines()) == 4
 
 

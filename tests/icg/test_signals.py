@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from fastmemo import icg
@@ -66,7 +67,10 @@ def test_a_signal_saves_the_run_and_says_how_to_resume(name, tmp_path):
     number = signal.Signals[name]
     with running(f"simulate {ENDLESS} --checkpoint-every 1000") as process:
         saved_beyond(-1, process)
-        time.sleep(1)
+        clock = psutil.Process(process.pid).cpu_times  # A busy machine may hold it up.
+        played = clock().user + 1
+        while clock().user < played and process.poll() is None:
+            time.sleep(0.05)
         process.send_signal(number)
         process.send_signal(number)
         # The run would take days. The promised second is measured in benchmarks.
