@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmemo._arrays import Array, read_only
-from fastmemo.metrics._classes import negatives_first
+from fastmemo._arrays import Array
 from fastmemo.metrics._groups import effective_size
 from fastmemo.metrics._samples import Samples
 
@@ -98,13 +97,11 @@ def design_of(samples: Samples, groups: Array | None) -> Design:
     if groups is None and (weights is None or weights.min() == weights.max()):
         return Design(*map(Stratum, sizes))
 
-    def by_class(values: Array) -> Any:
-        return np.split(negatives_first(positive, read_only(values))[0], [sizes[0]])
-
     groups = np.arange(len(positive)) if groups is None else groups
     weights = np.ones(len(positive)) if weights is None else weights
     count, strata = int(groups.max()) + 1, []
-    for members, part in zip(by_class(groups), by_class(weights), strict=True):
+    for rows in (np.flatnonzero(~positive), np.flatnonzero(positive)):
+        members, part = groups[rows], weights[rows]
         part /= part.sum()
         strata.append(Stratum(len(part), members, part, np.bincount(members, part, count)))
     # A group with nearly all of a class's weight leaves nothing to compare it with.

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastmemo._arrays import Array, read_only
+from fastmemo._arrays import Array
 from fastmemo._arrays.scores import as_threshold, reaches
-from fastmemo.metrics._classes import negatives_first
 from fastmemo.metrics._design import Design, design_of
 from fastmemo.metrics._given import count_at
 from fastmemo.metrics._groups import grouped_samples
@@ -140,8 +139,8 @@ def pcc_interval(
 
 def right_answers(samples: Samples, threshold: Array) -> Array:
     """Return 1 for each sample that a threshold gets right, and else 0, with negatives first."""
-    is_right = reaches(samples.scores, threshold) == samples.positive
-    return negatives_first(samples.positive, read_only(is_right.view(np.int8)))[0]
+    accepted, positive = reaches(samples.scores, threshold), samples.positive
+    return np.append(~accepted.compress(~positive), accepted.compress(positive)).view(np.int8)
 
 
 def _rates_at(

@@ -6,15 +6,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastmemo._arrays import Array, as_count, as_rng, read_only
+from fastmemo._arrays import Array, as_count, as_rng
 from fastmemo._threads import spans, thread_map
-from fastmemo._threads.sorting import sort_stably
 from fastmemo.kernels.metrics.bootstrap import Ladder, tune_group_resamples, tune_resamples
-from fastmemo.metrics._classes import negatives_first
 from fastmemo.metrics._design import Design
 from fastmemo.metrics._direction import warn_if_reversed
 from fastmemo.metrics._gain import Goal
-from fastmemo.metrics._levels import Levels, find_levels
+from fastmemo.metrics._levels import Levels, find_levels, unit_scale
 from fastmemo.metrics._optimum import BestThreshold, best_level, threshold_between
 from fastmemo.metrics._samples import Samples
 from fastmemo.metrics._stretch import Stretch
@@ -42,12 +40,14 @@ def draw_seeds(n_resamples: Any, rng: Any) -> Array:
 def tune(samples: Samples, design: Design, alpha: float, tail: float, seeds: Array) -> Tuning:
     """Tune a threshold on the samples, and again on a resample of them for each seed."""
     levels = weighed = find_levels(samples._replace(weights=None))
-    if samples.weights is not None:
-        weighed = find_levels(samples)
+    members = None
+    if not design.is_plain:
+        members = _ranked_members(samples, design)
+        fp, tp = (np.append(0, part.cumsum()) for part in np.split(members[1], [levels.fp[-1]]))
+        weighed = Levels(levels.scores, fp[levels.fp], tp[levels.tp])
     warn_if_reversed(weighed, stacklevel=4)
     # Draws pick samples by rank, so one seed would otherwise err the same way on every data set.
     seeds = seeds ^ np.uint64(zlib.crc32(levels.tp.data))
-    members = None if design.is_plain else _ranked_members(samples, design)
     neighbours, rates = resample(levels, Goal(alpha), seeds, members)
     tpr, tnr = rates.mean(axis=0).tolist()
     best = best_level(Stretch(weighed), Goal(alpha), samples.dtype)
@@ -56,16 +56,15 @@ def tune(samples: Samples, design: Design, alpha: float, tail: float, seeds: Arr
 
 def _ranked_members(samples: Samples, design: Design) -> tuple[Array, Array]:
     """Return each row's group and weight, in the order that the kernels number the rows."""
-    scores, boundary = negatives_first(samples.positive, samples.scores)
-    groups, weights = [], []
-    for stratum, part in zip(design, np.split(scores, [boundary]), strict=True):
-        assert stratum.groups is not None and stratum.weights is not None  # noqa: PT018
-        order, _ = sort_stably(read_only(part), descending=True)
-        groups.append(stratum.groups[order])
-        weights.append(stratum.weights[order])
+    positive, scores, weights, _ = samples
+    order = np.lexsort([-np.arange(len(scores)), scores, ~positive])[::-1]
+    groups = np.empty(len(scores), np.intp)
+    groups[~positive], groups[positive] = design.negatives.groups, design.positives.groups
     # Numbered by their first rows, groups are drawn alike whatever they are called.
-    _, firsts, numbers = np.unique(np.concatenate(groups), return_index=True, return_inverse=True)
-    return firsts.argsort().argsort().astype(np.uint32)[numbers], np.concatenate(weights)
+    _, firsts, numbers = np.unique(groups[order], return_index=True, return_inverse=True)
+    # The kernel multiplies sums of weights, which must not overflow.
+    weights = np.ones(len(order)) if weights is None else weights[order] * unit_scale(weights.max())
+    return firsts.argsort().argsort().astype(np.uint32)[numbers], weights
 
 
 def _finite_values(levels: Levels) -> Array:

@@ -9,7 +9,14 @@ import pytest
 from hypothesis import given
 from scipy import stats
 
-from fastmemo.metrics import auc_interval, compare_scores, pcc_interval, pcc_score, roc_auc_score
+from fastmemo.metrics import (
+    auc_interval,
+    best_threshold,
+    compare_scores,
+    pcc_interval,
+    pcc_score,
+    roc_auc_score,
+)
 from tests.metrics.strategies import generators, normal_samples, samples
 from tools.group_coverage import MEASURES, Scenario, alarms, coverage
 
@@ -133,7 +140,10 @@ def test_only_the_ratios_of_weights_count(threshold):
     assert limits(np.full(len(LABELS), 7)) == pytest.approx(limits(None))
     kept = weights > 0
     assert limits(1024 * weights, groups=GROUPS) == limits(weights[kept], kept, GROUPS[kept])
-    if threshold:
+    if threshold is None:
+        found = pcc_interval(LABELS, FIRST, sample_weight=weights, groups=GROUPS)
+        assert found.threshold == best_threshold(LABELS, FIRST, sample_weight=weights).threshold
+    else:
         expected = pcc_score(LABELS, threshold <= FIRST, sample_weight=weights)
         assert limits(weights)[0] == pytest.approx(expected)
 
