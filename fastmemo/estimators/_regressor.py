@@ -1,6 +1,6 @@
 """A polynomial as a scikit-learn regressor."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,7 +40,7 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):
 
     def __init__(
         self,
-        degree: int | str = "auto",
+        degree: int | Literal["auto"] = "auto",
         *,
         degrees: ArrayLike | None = None,
         cv: Any = None,

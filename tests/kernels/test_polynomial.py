@@ -95,6 +95,20 @@ def test_columns(problem, width, layout, holes):
         assert_same_covariance(unscaled, reference.covariance(xs, weights, degree), 1e-9)
 
 
+def test_columns_that_need_bases_of_their_own():
+    rng, x = np.random.default_rng(0), np.arange(500.0)
+    table, weights = np.full((500, 11), np.nan), rng.uniform(0.1, 3, 500)
+    runs = [slice(40 * column, 40 * column + 5 + column % 3) for column in range(11)]
+    for column, rows in enumerate(runs):
+        table[rows, column] = rng.normal(size=len(x[rows]))
+    found = fit(x, table, 3, sample_weight=weights, nan_policy="omit")
+    for column, rows in enumerate(runs):
+        coef = reference.fit(x[rows], table[rows, column], weights[rows], 3)
+        assert_allclose(found.coef[:, column], coef.astype(float), rtol=1e-15)
+        values = (reference.powers(x[rows], 3) @ coef).astype(float)
+        assert_allclose(found(x[rows])[:, column], values, rtol=1e-15)
+
+
 @few
 @given(problems())
 def test_singular_values(problem):

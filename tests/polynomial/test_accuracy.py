@@ -17,18 +17,18 @@ def test_coefficients_are_exact_by_every_route(name):
     coef, values = exact_fit(x, y, degree)
     assert_allclose(fit(x, y, degree).coef, coef, rtol=1e-15)
     assert_allclose(fit(x, y, degree)(x), values, rtol=1e-15)
-    assert_allclose(fit(x, np.tile(y, (9, 1)).T, degree).coef[:, 8], coef, rtol=1e-15)
+    assert_allclose(fit(x, np.tile(y, (12, 1)).T, degree).coef[:, 11], coef, rtol=1e-15)
     # Copies of each point leave the solution as it is, and take the threaded route.
     assert_allclose(fit(x.repeat(9000), y.repeat(9000), degree).coef, coef, rtol=1e-15)
 
 
-@pytest.mark.parametrize("copies", [1, 5000])
+@pytest.mark.parametrize(("copies", "columns"), [(1, ()), (5000, ()), (1, (12,)), (100, (12,))])
 @pytest.mark.parametrize("shift", [0, 3, 2000])
-def test_zero_coefficients_under_large_residuals(shift, copies):
+def test_zero_coefficients_under_large_residuals(shift, copies, columns):
     x = np.arange(-18.0, 18) + shift
     ripple = np.tile([(-1) ** k * comb(11, k) for k in range(12)], 3)  # No degree 10 fits any.
     y = 7 + 3 * x**2 + 1e7 * ripple
-    found = fit(x.repeat(copies), y.repeat(copies), 10).coef
+    found = fit(x.repeat(copies), np.multiply.outer(y.repeat(copies), np.ones(columns)), 10).coef.T
     chebyshev = [Chebyshev.basis(k, x[[0, -1]]).convert(kind=Polynomial) for k in range(11)]
     reach = sum(np.pad(abs(each.coef), (0, 10 - each.degree())) for each in chebyshev)
     expected = np.array([7, 0, 3] + [0] * 8)
@@ -42,6 +42,8 @@ def test_ill_conditioned_data_keep_their_fitted_values(name):
     for rows in (np.arange(len(x)), np.arange(len(x)).repeat(3000)):
         found = fit(x[rows], y[rows], degree, sample_weight=weights[rows])
         assert_allclose(found(x), values, rtol=1e-13)
+    table = fit(x, np.tile(y, (12, 1)).T, degree, sample_weight=weights)
+    assert_allclose(table(x)[:, 11], values, rtol=1e-13)
 
 
 @pytest.mark.parametrize("degree", [1, 4, 8])
@@ -58,6 +60,19 @@ def test_a_long_series_is_as_exact_as_its_distinct_points(spread, level, noise, 
     assert long.rmse == pytest.approx(short.rmse, rel=1e-12, abs=0)
     freedom = (1000 - degree - 1) / (70_000 - degree - 1)
     assert_allclose(long.stderr, short.stderr * freedom**0.5, rtol=1e-9)
+
+
+@pytest.mark.parametrize("holes", [0, 0.5])
+@pytest.mark.parametrize(("level", "noise"), [(0, 1), (0, 1e-13), (1e6, 1), (1e12, 1)])
+def test_a_tall_table_is_as_exact_as_its_columns(level, noise, holes):
+    rng = np.random.default_rng(5)
+    x, w = 2000 + rng.lognormal(size=(2, 5000))
+    table = level + x[:, None] + noise * rng.normal(size=(5000, 9))
+    table[rng.random(table.shape) < holes] = np.nan
+    found = fit(x, table, 3, sample_weight=w, nan_policy="omit")
+    alone = fit(x, table[:, 8], 3, sample_weight=w, nan_policy="omit")
+    assert_allclose(found.coef[:, 8], alone.coef, rtol=2e-15 if noise == 1 else 1e-12)
+    assert_allclose(found.stderr[:, 8], alone.stderr, rtol=1e-11)
 
 
 def test_an_outlier_that_the_sample_misses():
@@ -107,9 +122,10 @@ def test_any_unit_gives_the_same_fit(y_unit, w_unit, columns):
     assert_allclose(scaled(x) / y_unit, plain(x), rtol=1e-15)
 
 
-@pytest.mark.parametrize("noise", [1e-6, 1e-15])
+@pytest.mark.parametrize("noise", [1e-3, 1e-6, 1e-7, 1e-15])
 def test_the_rmse_of_an_almost_perfect_fit(noise):
     x = np.linspace(0, 1, 30)
     y = 1 + x**3 + np.random.default_rng(3).normal(0, noise, 30)
     expected = reference.mean_squares(x, y, np.ones(30), 3, slice(None), slice(None))
-    assert fit(x, y, 3).rmse == pytest.approx(expected**0.5, rel=1e-12, abs=0)
+    for data in (y, np.tile(y, (9, 1)).T):
+        assert_allclose(fit(x, data, 3).rmse, expected**0.5, rtol=1e-12)
