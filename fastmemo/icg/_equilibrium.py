@@ -108,7 +108,9 @@ def cluster_chances(game: Game, beta: float) -> Array:
     places = game.sites - game.particles + (game.walls != "periodic")
     fewer = np.arange(1.0, min(game.particles, places))
     log_ratios = np.log((game.particles - fewer) * (places - fewer) / (fewer * (fewer + 1)))
-    return softmax(np.append(0.0, np.cumsum(log_ratios + _clipped(beta))))
+    log_weights = np.append(0.0, np.cumsum(log_ratios + _clipped(beta)))
+    weights = np.exp(log_weights - log_weights.max())  # `softmax` would take a second to compile.
+    return weights / weights.sum()
 
 
 def _mean_energy(game: Game) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from fastmemo._arrays import Array, as_count, as_floats, as_vector, require_fini
 from fastmemo._threads import as_executor, spans
 from fastmemo.icg._game import MAX_MOVES_PER_STEP, Game, as_game, as_steps
 from fastmemo.icg._observables import AREA, WIDTH
-from fastmemo.icg._rounds import finish, steps_bar
+from fastmemo.icg._rounds import Workers, finish, steps_bar
 from fastmemo.icg._run import new_run
 from fastmemo.icg._schedule import Schedule, as_schedule
 from fastmemo.icg._starts import MAX_REPLICAS
@@ -80,7 +80,7 @@ def causal_effect(
     seed: int | None = None,
     every: float | None = None,
     times: ArrayLike | None = None,
-    executor: Any = None,
+    executor: Workers | None = None,
     progress: bool | None = None,
 ) -> CausalEffect:
     """Return how much wider the game is with ``moves`` moves a step than with one.
@@ -149,7 +149,7 @@ def entropy_production(
     *,
     replicas: int = 100,
     seed: int | None = None,
-    executor: Any = None,
+    executor: Workers | None = None,
     progress: bool | None = None,
 ) -> EntropyProduction:
     """Return the mean width summed over steps 1 to ``steps``, relative to that at ``betas[0]``.

@@ -1,7 +1,6 @@
 """Playing replicas until they reach some widths."""
 
 import os
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +9,7 @@ from fastmemo._arrays import as_count
 from fastmemo.icg._game import MAX_MOVES_PER_RUN, Game, as_game
 from fastmemo.icg._observables import Levels
 from fastmemo.icg._passage import FirstPassage, passage_of
+from fastmemo.icg._rounds import Workers
 from fastmemo.icg._schedule import Schedule
 from fastmemo.icg._simulate import play
 from fastmemo.icg._starts import Start
@@ -27,7 +27,7 @@ def first_passage(
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_every: float = 30.0,
     max_time: float | None = None,
-    executor: Any = None,
+    executor: Workers | None = None,
     progress: bool | None = None,
 ) -> FirstPassage:
     """Return the first step after which each replica's width is at least each of ``widths``.

@@ -81,7 +81,7 @@ class Game:
             bias=as_real(self.bias, "bias", low=-1, high=1),
         )
         for name, choices in CHOICES.items():
-            as_choice(getattr(self, name), name, choices)
+            vars(self)[name] = str(as_choice(getattr(self, name), name, choices))
         if self.walls == "periodic" and self.sites < 3:
             raise ValueError(f"sites must be at least 3 with periodic walls, not {self.sites}")
         if self.particles > self.sites:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing, nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -20,6 +20,13 @@ from fastmemo.icg._pace import Pace
 from fastmemo.icg._records import add_records, first_records, record_layout
 from fastmemo.icg._run import Run
 from fastmemo.kernels.icg import NOT_YET
+
+
+class DaskClient(Protocol):
+    def get_executor(self, **options: Any) -> Executor: ...
+
+
+Workers = Executor | DaskClient
 
 
 def finish(run: Run, executor: Executor | None, bar: Any, deadline: float = math.inf) -> Run:

@@ -6,20 +6,21 @@ import math
 import os
 import time
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fastmemo._arrays import as_real
+from fastmemo._arrays import as_real, require_memory
 from fastmemo.icg._game import Game, as_steps
 from fastmemo.icg._layouts import Arrays
 from fastmemo.icg._observables import Observe, as_observables
-from fastmemo.icg._records import require_room
-from fastmemo.icg._rounds import SharedBar, steps_bar
+from fastmemo.icg._records import footprint, require_room
+from fastmemo.icg._rounds import SharedBar, Workers, steps_bar
 from fastmemo.icg._run import Run
 from fastmemo.icg._schedule import as_schedule
 from fastmemo.icg._simulate import simulate
-from fastmemo.icg._starts import as_numbering, as_start
+from fastmemo.icg._starts import Start, as_numbering, as_start
 from fastmemo.icg._storage import as_path
 from fastmemo.icg._streams import as_seed, derived
 from fastmemo.icg._tables import as_frame
@@ -67,12 +68,18 @@ def scan(
     games: Iterable[Game],
     steps: float,
     *,
+    replicas: int | None = None,
+    first_replica: int | None = None,
+    every: float | None = None,
+    times: ArrayLike | None = None,
     observe: Observe = ("width",),
+    start: Start = None,
     seed: int | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_every: float = 30.0,
     max_time: float | None = None,
+    executor: Workers | None = None,
     progress: bool | None = None,
-    **options: Any,
 ) -> Scan:
     """Simulate each game in turn, with independent random numbers and one progress bar.
 
@@ -87,7 +94,7 @@ def scan(
         A folder, made if need be, for the run files ``0.npz``, ``1.npz``, and so on.
     max_time
         Seconds for the whole scan. Games that it does not reach take only a few steps.
-    observe, progress, **options
+    replicas, first_replica, every, times, observe, start, checkpoint_every, executor, progress
         As in `simulate`.
 
     Returns
@@ -110,13 +117,15 @@ def scan(
     if not games or not all(isinstance(game, Game) for game in games):
         raise TypeError("games must be a list of one or more Games")
     seed, observables = None if seed is None else as_seed(seed), as_observables(observe)
-    start = options.get("start")
-    numbering = as_numbering(options.get("replicas"), options.get("first_replica"), start)
+    numbering, size = as_numbering(replicas, first_replica, start), 0
     for game in games:  # The last game should not fail after hours of the first.
         steps = as_steps(steps, game)
-        times = as_schedule(steps, options.get("every"), options.get("times")).times
-        require_room(game, observables, numbering.replicas, len(times))
+        records = len(as_schedule(steps, every, times).times)
+        require_room(game, observables, numbering.replicas, records)
         as_start(start, game, 0, numbering.ids[: 1 if isinstance(start, str) else None])
+        each = footprint(game, observables)
+        size += numbering.replicas * each.state + each.of_records(numbering.replicas, records)
+    require_memory(size, f"{len(games):,} games", "scan fewer at a time, or record less")
     folder = None if checkpoint is None else as_path(checkpoint, "checkpoint")
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
@@ -127,12 +136,18 @@ def scan(
             run = simulate(
                 game,
                 steps,
+                replicas=replicas,
+                first_replica=first_replica,
+                every=every,
+                times=times,
                 observe=observables,
+                start=start,
                 seed=None if seed is None else derived("scan", seed, place),
                 checkpoint=folder and folder / f"{place}.npz",
+                checkpoint_every=checkpoint_every,
+                executor=executor,
                 max_time=None if max_time is None else max(deadline - time.monotonic(), 0),
                 progress=SharedBar(bar),  # type: ignore[arg-type]
-                **options,
             )
             runs.append(run)
     return Scan(runs)

@@ -17,7 +17,7 @@ from fastmemo.icg._checkpoints import play_into
 from fastmemo.icg._game import Game, as_game, as_steps
 from fastmemo.icg._observables import Custom, Observe, as_observables
 from fastmemo.icg._records import Observables
-from fastmemo.icg._rounds import finish, steps_bar
+from fastmemo.icg._rounds import Workers, finish, steps_bar
 from fastmemo.icg._run import Run, load, new_run
 from fastmemo.icg._runfile import IDENTITY, require_same_run
 from fastmemo.icg._schedule import Schedule, as_schedule, stretched
@@ -42,7 +42,7 @@ def simulate(
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_every: float = 30.0,
     max_time: float | None = None,
-    executor: Any = None,
+    executor: Workers | None = None,
     progress: bool | None = None,
 ) -> Run:
     """Play independent replicas of a game, and record them.
@@ -128,7 +128,7 @@ def play(
     checkpoint: str | os.PathLike[str] | None,
     checkpoint_every: float,
     max_time: float | None,
-    executor: Any,
+    executor: Workers | None,
     progress: bool | None,
     **beginning: Any,
 ) -> Run:
@@ -198,7 +198,7 @@ def resume(
     observe: Observe = (),
     checkpoint_every: float = 30.0,
     max_time: float | None = None,
-    executor: Any = None,
+    executor: Workers | None = None,
     progress: bool | None = None,
 ) -> Run:
     """Finish or extend the run in a file, along the same trajectories, saving to that file.

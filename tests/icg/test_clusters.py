@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from distributed import Client
@@ -37,6 +38,20 @@ def test_standard_executors_give_the_local_bits(make_pool, tmp_path):
     with make_pool(2) as pool:
         icg.simulate(GAME, 1e6, replicas=9, executor=pool, checkpoint=tmp_path / "r", **OPTIONS)
     assert_same_run(icg.load(tmp_path / "r"), expected)
+
+
+def test_a_function_of_the_users_and_a_first_passage_travel_to_workers(client):
+    observe = [icg.Custom(numba.njit(lambda positions: positions[3]), "fourth"), icg.Current(9)]
+    options = {"replicas": 4, "start": "equilibrium", "seed": 1}
+    local, remote = (
+        (
+            icg.simulate(GAME, 1e5, observe=observe, executor=executor, **options),
+            icg.first_passage(GAME, 39, max_steps=1e6, executor=executor, **options).steps,
+        )
+        for executor in (None, client)
+    )
+    assert_same_run(remote[0], local[0])
+    np.testing.assert_array_equal(remote[1], local[1])
 
 
 def test_the_command_line_plays_on_a_scheduler(client, tmp_path):

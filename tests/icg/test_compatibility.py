@@ -1,4 +1,4 @@
-"""The files in format-1/ were written by the first release. They also pin the random stream."""
+"""The files in format-N/ were written by the first release of each. They pin the streams too."""
 
 import csv
 import hashlib
@@ -6,6 +6,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 
@@ -65,6 +66,32 @@ def test_format_1_goes_on_to_the_same_bits(name, tmp_path):
     extended = icg.resume(path, longer["steps"])
     direct = icg.simulate(**longer | {"every": None, "times": extended.times})
     np.testing.assert_equal((extended._state, extended._records), (direct._state, direct._records))
+
+
+def format_2_runs(folder, steps):
+    """Play, or go on with, the runs in format-2/, which stand at 3,000 steps."""
+    ring = icg.Game(20, 6, walls="periodic", bias=0.3, beta=1)
+    middle = icg.Custom(numba.njit(lambda positions: positions[3]), "middle")
+    observe = ["positions", icg.Tagged([0, -1]), icg.Current(19), middle]
+    earlier = icg.simulate(icg.Game(20, 6, beta=-1), 9, replicas=3, start="equilibrium", seed=1)
+    options = {"start": earlier, "seed": 1}
+    if not (folder / "quench.npz").exists():
+        icg.simulate(
+            ring, 3000, every=1000, observe=observe, checkpoint=folder / "quench.npz", **options
+        )
+        icg.first_passage(
+            earlier.game, [19, 9], max_steps=3000, checkpoint=folder / "passage.npz", **options
+        )
+    return (
+        icg.resume(folder / "quench.npz", steps, observe=middle),
+        icg.resume(folder / "passage.npz", steps),
+    )
+
+
+def test_format_2_goes_on_to_the_same_bits(tmp_path):
+    kept = Path(shutil.copytree(FOLDER.with_name("format-2"), tmp_path / "kept"))
+    for old, new in zip(format_2_runs(kept, 9000), format_2_runs(tmp_path, 9000), strict=True):
+        assert_same_run(old, new)
 
 
 def test_what_a_seed_produces_has_not_changed():

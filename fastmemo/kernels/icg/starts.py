@@ -11,7 +11,6 @@ from fastmemo.kernels.icg.generator import draw, draw_below, load_generator
 from fastmemo.kernels.search import first_reaching
 
 
-@kernel(allocates=True)
 def draw_lattices(
     sites: int,
     ring: bool,
@@ -25,22 +24,34 @@ def draw_lattices(
     many are equally likely. One is fixed by the particles that begin its clusters, and by the
     number of empty sites before each of those. A ring must have an empty site.
     """
-    particles = out.shape[1]
-    holes = sites - particles
-    leaders, holes_before = np.empty(particles, np.int32), np.empty(particles, np.int32)
+    leaders, holes_before = np.empty((2, out.shape[1]), np.int32)
     marks = np.zeros(sites // 64 + 1, np.uint64)
+    _draw_lattices(sites, int(ring), cumulative, generators, out, leaders, holes_before, marks)
+
+
+@kernel
+def _draw_lattices(
+    sites: int,
+    ring: int,
+    cumulative: NDArray[np.float64],
+    generators: NDArray[np.uint64],
+    out: NDArray[np.int32],
+    leaders: NDArray[np.int32],
+    holes_before: NDArray[np.int32],
+    marks: NDArray[np.uint64],
+) -> None:
+    particles, line = out.shape[1], 1 - ring
+    holes = sites - particles
     for replica in range(len(out)):
         bits, generator = draw(load_generator(generators[replica]))
         uniform = (bits[0] >> np.uint64(11)) * 2.0**-53
         clusters = first_reaching(cumulative, 0, len(cumulative) - 1, uniform, 0) + 1
         # On a line the first particle begins a cluster. On a ring, the last gap closes the circle.
         leaders[0], holes_before[clusters - 1] = 0, holes
-        if ring:
-            generator = _draw_subset(generator, 0, particles, marks, leaders[:clusters])
-            generator = _draw_subset(generator, 1, holes, marks, holes_before[: clusters - 1])
-        else:
-            generator = _draw_subset(generator, 1, particles, marks, leaders[1:clusters])
-            generator = _draw_subset(generator, 0, holes + 1, marks, holes_before[:clusters])
+        generator = _draw_subset(generator, line, particles, marks, leaders[line:clusters])
+        generator = _draw_subset(
+            generator, ring, holes + line, marks, holes_before[: clusters - ring]
+        )
 
         offset = 0
         if ring:  # Turn it, so that the first particle is anywhere.
@@ -52,7 +63,7 @@ def draw_lattices(
             out[replica, particle] = particle + gaps + offset
 
 
-@kernel
+@kernel(inline=True)
 def _draw_subset(generator: Any, low: int, high: int, marks: Any, out: Any) -> Any:
     """Fill ``out`` with distinct integers in ``low:high``, in order, by Floyd's method.
 
