@@ -396,8 +396,7 @@ TABLES = [
         ],
         {LOOP: 10},
         "One thread, beta = 1. The loop looks its acceptance chances up in a table. It is fastest "
-        "on the crowded lattice, where most moves are blocked and it skips the energy. fastmemo's "
-        "branch-free move costs the same thirty or so instructions on any lattice.",
+        "on the crowded lattice, where most moves are blocked and it skips the energy.",
     ),
     Table(
         "The game with a bias, and on a ring",

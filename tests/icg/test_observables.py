@@ -48,6 +48,18 @@ def test_all_observables_agree_with_the_positions():
     assert_same_run(pickle.loads(pickle.dumps(run)), run)
 
 
+@pytest.mark.parametrize("particles", [1, 5, 61, 62, 200])
+def test_a_ring_moves_alike_whatever_is_traced(particles):
+    """Each takes another of the engine's loops. The energy's is compared with the reference."""
+    game = icg.Game(particles + 9, particles, walls="periodic", bias=0.2)
+    options = {"steps": 5e4, "start": "random", "replicas": 2, "seed": 1}
+    expected = icg.simulate(game, every=1, observe="energy", **options).positions
+    for every in (1, 5e4):
+        np.testing.assert_array_equal(
+            icg.simulate(game, every=every, **options).positions, expected
+        )
+
+
 def test_they_survive_batches_files_merging_and_resuming(tmp_path, monkeypatch):
     expected, path = icg.simulate(RING, 5000, replicas=3, **OPTIONS), tmp_path / "all.npz"
     monkeypatch.setattr(_pace, "_BATCH_BYTES", 300)

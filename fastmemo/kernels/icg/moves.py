@@ -24,6 +24,8 @@ _MADE = (ENERGY_CHANGES != IMPOSSIBLE) & (np.arange(8)[:, None, None] >> (ENERGY
 _STEPS = (_MADE * [[-1], [1]]).astype(np.int32).ravel()
 _CHANGES = (_MADE * ENERGY_CHANGES).astype(np.int8).ravel()
 
+_MANY_ON_A_RING = 64
+
 
 @kernel(inline=True)
 def encode_proposals(rules: Rules, row: NDArray[np.int32], block: Block, live: int) -> None:
@@ -64,17 +66,16 @@ def apply_moves(
                 block.widths[move + NEXT], block.energies[move + NEXT] = row_width(row), energy
             if level is not None and row_width(row) >= level:
                 return np.int64(move)
+    elif rules.ring is not None and level is None and not traces_width:  # nor this
+        if len(row) < _MANY_ON_A_RING:
+            _move_round_a_small_ring(rules, row, block, first, stop)
+        else:
+            for move in live_moves:
+                _move_freely(rules, row, block, move)
     else:
         set_markers(rules, row, 1)  # near enough to be the walls
-        ahead, gaps = (
-            simd.stack_array(BLOCK_MOVES, np.uint32),
-            simd.stack_array(BLOCK_MOVES, np.int32),
-        )
-        if rules.ring is not None:
-            for move in live_moves:
-                ahead[move], gaps[move] = _round_the_ring(rules, row, block, move)
         for move in live_moves:
-            _move_freely(rules, row, block, move, ahead[move], gaps[move])
+            _move_freely(rules, row, block, move)
             if traces_width:
                 block.widths[move + NEXT] = row_width(row)
             if level is not None and row_width(row) >= level:
@@ -83,31 +84,39 @@ def apply_moves(
 
 
 @kernel(inline=True)
-def _round_the_ring(rules: Rules, row: NDArray[np.int32], block: Block, move: Any) -> Any:
-    """Return the slot of the particle in a move's way, and how far off it is if it blocks it.
+def _move_round_a_small_ring(
+    rules: Rules, row: NDArray[np.int32], block: Block, first: int, stop: int
+) -> None:
+    """Move without markers, where the seam is met too often for a branch to be predicted.
 
-    Vector code finds these faster than the markers could be kept up to date.
+    Vector code first finds the particle in each move's way, and how far off it is if it blocks it.
     """
-    particles, direction = np.int32(len(row) - 2), np.int32(block.directions[move])
-    ahead = np.int32(block.slots[move] + direction)
-    turn = np.int32(
-        simd.where(np.uint32(ahead - 1) >= np.uint32(particles), direction, np.int32(0))
-    )
-    return ahead - turn * particles, direction - turn * rules.sites
+    aheads, gaps = simd.stack_array(BLOCK_MOVES, np.uint32), simd.stack_array(BLOCK_MOVES, np.int32)
+    particles = np.int32(len(row) - 2)
+    for move in range(np.uint64(first), np.uint64(stop)):
+        direction = np.int32(block.directions[move])
+        ahead = np.int32(block.slots[move] + direction)
+        turn = simd.where(np.uint32(ahead - 1) >= np.uint32(particles), direction, np.int32(0))
+        aheads[move], gaps[move] = ahead - turn * particles, direction - turn * rules.sites
+    for move in range(np.uint64(first), np.uint64(stop)):
+        slot = block.slots[move]
+        site = row[slot]
+        target = np.int32(site + block.directions[move])
+        row[slot] = simd.where(row[aheads[move]] == np.int32(site + gaps[move]), site, target)
 
 
 @kernel(inline=True)
-def _move_freely(
-    rules: Rules, row: NDArray[np.int32], block: Block, move: Any, ahead: Any, gap: Any
-) -> None:
+def _move_freely(rules: Rules, row: NDArray[np.int32], block: Block, move: Any) -> None:
     slot, direction = block.slots[move], block.directions[move]
+    ahead = np.uint64(slot + direction)
+    if rules.ring is not None and ahead - NEXT >= np.uint64(len(row) - 2):
+        set_markers(rules, row, 0)
     site = row[slot]
     target = np.int32(site + direction)
-    if rules.ring is not None:
-        row[slot] = simd.where(row[ahead] == np.int32(site + gap), site, target)
-    else:
-        after = simd.where(row[np.uint64(slot + direction)] == target, site, target)
-        row[slot] = simd.where(_is_stuck(rules, site), site, after) if rules.sticky else after
+    after = simd.where(row[ahead] == target, site, target)
+    if rules.ring is None and rules.sticky:
+        after = simd.where(_is_stuck(rules, site), site, after)
+    row[slot] = after
 
 
 @kernel(inline=True)

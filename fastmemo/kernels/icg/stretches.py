@@ -72,13 +72,28 @@ def record_stretch(
             if reads_row:
                 record_width(records, replica, index, row_width(row), block.energies[live])
 
-    for index in range(due if reads_row else recorded, due):
-        step = times[np.uint64(index)]
-        at = np.uint64(live_before(rules, block, sparse, step * rules.moves - origin))
-        record_width(records, replica, index, block.widths[at], block.energies[at])
+    if due > recorded and not reads_row:
+        _record_trace(rules, block, stretch, times[:due], recorded, records, replica)
     if len(records.area):
         records.area[replica] += _area_change(rules, block, stretch, first, last, stop)
     return due, block.energies[last]
+
+
+@kernel(inline=True)
+def _record_trace(
+    rules: Rules,
+    block: Block,
+    stretch: Stretch,
+    times: NDArray[np.int64],
+    first: int,
+    records: Records,
+    replica: int,
+) -> None:
+    """Look up the width and the energy at ``times[first:]``, which all fall in the stretch."""
+    for index in range(np.uint64(first), np.uint64(len(times))):
+        offset = times[index] * rules.moves - stretch.origin
+        live = np.uint64(live_before(rules, block, stretch.sparse, offset))
+        record_width(records, replica, index, block.widths[live], block.energies[live])
 
 
 @kernel(inline=True)
