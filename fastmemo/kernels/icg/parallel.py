@@ -46,8 +46,9 @@ _SEAT = np.dtype(
 
 def new_strip(rules: SweepRules) -> tuple[Strip, NDArray[Any]]:
     """Allocate an empty strip, and its seats."""
-    planes = (new_planes(rules.words) for _ in range(3))
-    strip = Strip._make([*planes, np.zeros((4, CHUNK_WORDS), np.uint64)])
+    occupied, shut_rightward, shut_leftward = (new_planes(rules.words) for _ in range(3))
+    generator = np.zeros((4, CHUNK_WORDS), np.uint64)
+    strip = Strip(occupied, occupied.ravel(), shut_rightward, shut_leftward, generator)
     return strip, np.empty(max(CHUNK_WORDS // rules.words, 1), _SEAT)
 
 

@@ -43,6 +43,7 @@ class Strip(NamedTuple):
     """One long lattice or several short ones, and their walls. Bond i lies where site i does."""
 
     occupied: Planes
+    flat: Planes  # the same memory as one row, whose type a stack array shares
     shut_rightward: Planes
     shut_leftward: Planes
     generator: NDArray[np.uint64]  # [a, b, c or counter, lane]
@@ -51,34 +52,34 @@ class Strip(NamedTuple):
 @kernel(inline=True)
 def play_sweeps(rules: SweepRules, strip: Strip, window: Window, sweeps: int) -> Window:
     """Play sweeps, and return the window, widened to every chunk that has allowed a move."""
+    planes = strip.flat
     if rules.glauber or rules.beta_sign:
-        return _play(rules, strip, window, sweeps)
+        return _play(rules, strip, planes, window, sweeps)
     # With these two as constants, LLVM makes a loop that has no dynamics in it.
     free = SweepRules(rules.sites, rules.words, rules.moves, rules.sticky, False, 0, rules.uphill)
-    if _last_chunk(strip) > 1:
-        return _play(free, strip, window, sweeps)
+    if len(planes) > _LONE_CHUNK_SIZE:
+        return _play(free, strip, planes, window, sweeps)
     # A lone chunk would wait for its own stores. If it is on the stack, it stays in registers.
     lone = simd.stack_array(_LONE_CHUNK_SIZE, np.uint64)
     lone[:] = 0
     for plane in range(PLANES):
-        simd.store(lone, _index(lone, plane, 1), _row(strip.occupied, plane, 1))
-    _, shut_rightward, shut_leftward, generator = strip
-    _play(free, Strip(lone, shut_rightward, shut_leftward, generator), (1, 1), sweeps)
+        simd.store(lone, _index(lone, plane, 1), _row(planes, plane, 1))
+    _play(free, strip, lone, (1, 1), sweeps)
     for plane in range(PLANES):
-        simd.store(strip.occupied, _index(lone, plane, 1), _row(lone, plane, 1))
+        simd.store(planes, _index(lone, plane, 1), _row(lone, plane, 1))
     return window
 
 
 @kernel(inline=True)
-def _play(rules: SweepRules, strip: Strip, window: Window, sweeps: int) -> Window:
-    words, last = strip.generator, _last_chunk(strip)
+def _play(rules: SweepRules, strip: Strip, planes: Planes, window: Window, sweeps: int) -> Window:
+    words = strip.generator
     generator = _row(words, 0, 0), _row(words, 1, 0), _row(words, 2, 0), _row(words, 3, 0)
     for _ in range(sweeps):
-        chunks = range(max(window[0] - 1, 1), min(window[1] + 1, last) + 1)
-        generator, window = _visit(rules, strip, 0, chunks, generator, window)
-        generator, window = _visit(rules, strip, 2, chunks, generator, window)
-        generator, window = _visit(rules, strip, 1, chunks, generator, window)
-        generator, window = _visit(rules, strip, 3, chunks, generator, window)
+        chunks = range(max(window[0] - 1, 1), min(window[1] + 1, _last_chunk(planes)) + 1)
+        generator, window = _visit(rules, strip, planes, 0, chunks, generator, window)
+        generator, window = _visit(rules, strip, planes, 2, chunks, generator, window)
+        generator, window = _visit(rules, strip, planes, 1, chunks, generator, window)
+        generator, window = _visit(rules, strip, planes, 3, chunks, generator, window)
     for row in range(len(generator)):
         simd.store(words, row * CHUNK_WORDS, generator[row])
     return window
@@ -86,10 +87,16 @@ def _play(rules: SweepRules, strip: Strip, window: Window, sweeps: int) -> Windo
 
 @kernel(inline=True)
 def _visit(
-    rules: SweepRules, strip: Strip, plane: int, chunks: range, generator: Any, window: Window
+    rules: SweepRules,
+    strip: Strip,
+    planes: Planes,
+    plane: int,
+    chunks: range,
+    generator: Any,
+    window: Window,
 ) -> Any:
     """Update the bonds that start in one plane."""
-    planes, last = strip.occupied, _last_chunk(strip)
+    last = _last_chunk(planes)
     earlier_swaps = simd.splat(np.uint64(0), CHUNK_WORDS)
     for chunk in chunks:
         left, right = _sites(planes, plane, chunk), _sites(planes, plane + 1, chunk)
@@ -187,5 +194,5 @@ def _index(planes: Planes, plane: int, chunk: int) -> int:
 
 
 @kernel(inline=True)
-def _last_chunk(strip: Strip) -> int:
-    return strip.occupied.size // (PLANES * CHUNK_WORDS) - 2
+def _last_chunk(planes: Planes) -> int:
+    return planes.size // (PLANES * CHUNK_WORDS) - 2
