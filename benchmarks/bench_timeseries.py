@@ -434,8 +434,8 @@ TABLES = [
         {"statsmodels": 20},
         "statsmodels' UnobservedComponents has a local linear trend and a changing season, whose "
         "period it is told. It is the imputer and the model of the same loop, and runs one fold of "
-        "the ten. fastmemo also finds the periods, and in hourly data fits the week as well as the "
-        "day, which makes its state four times as large.",
+        "the ten. fastmemo also finds the periods, and in daily and hourly data fits a second "
+        "season, which makes its state several times as large.",
     ),
     Table(
         "Plain backtest of a panel, refitting at five origins",

@@ -82,12 +82,6 @@ def departures():
     return dated(np.bincount(hours)[:1344], "2013-03", "h")
 
 
-def bike_rentals():
-    rentals = table("ISLR2/Bikeshare").query("121 <= day < 177")
-    hours = (rentals["day"] - 121) * 24 + rentals["hr"].astype(int)
-    return dated(rentals["bikers"].set_axis(hours).reindex(range(1344)), "2011-05", "h")
-
-
 TUNED_ON = {
     "airline passengers": monthly("datasets/AirPassengers", "1949"),
     "Nottingham temperature": monthly("datasets/nottem", "1920"),
@@ -122,7 +116,7 @@ SET_ASIDE = {
     ),
     "US births": daily("mosaicData/Births", "1969", "births", slice(1461)),
     "Chicago train riders": daily("modeldata/Chicago", "2001-01-22", "ridership", slice(1000)),
-    "Washington bike rentals": hourly(bike_rentals),
+    "Newark wind": hourly(partial(newark, "wind_speed")),
     "Melbourne temperature": hourly(
         partial(half_hours, "fpp2/elecdemand", "2014", "Temperature", slice(2688))
     ),

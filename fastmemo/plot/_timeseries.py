@@ -38,6 +38,8 @@ def reconstruction(
     >>> reconstruction(rcv(np.sin(np.arange(60)), folds=3, keep=True), fold=2).get_xlabel()
     'time'
     """
+    from matplotlib.dates import ConciseDateFormatter
+
     from fastmemo.timeseries import RCVResult
 
     if not isinstance(result, RCVResult):
@@ -78,9 +80,13 @@ def reconstruction(
         t[start:stop],
         forecast,
         color="C3",
+        linewidth=1,
         marker="." if len(forecast) == 1 else "",
         label="forecast",
     )
+    if t.dtype.kind == "M":  # Full dates would overlap.
+        formatter = ConciseDateFormatter(ax.xaxis.get_major_locator(), getattr(t, "tz", None))
+        ax.xaxis.set_major_formatter(formatter)
     ax.set(xlabel=time_label, ylabel="value")
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
     return ax

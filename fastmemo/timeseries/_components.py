@@ -32,13 +32,15 @@ FITTED_POINTS = 2**15
 _WIDE = 10.0  # The variance of the first level and of each input's weight, over that of y.
 _SLOPE_STEPS = 12.0  # A slope fades in this many steps. One that lasts ruins long forecasts.
 _SMOOTH_SEASON = 16  # In a season of more steps, smooth wiggles would pass for a slope.
+_MEMORIES_A_SPAN = 10.0  # A longer memory is no better than a random walk, and much like one.
+_WAVES_IN_SEARCH = 16
 _LOGARITHM_GAIN = 10.0
 
 # The parts to try without, in turn, and how much deviance each must save to stay.
 _OPTIONAL = (
     ([SLOPE_VARIANCE], 4.0),
     ([TREND_VARIANCE], 4.0),
-    ([LEVEL_DRIFT, TREND_VARIANCE, SLOPE_VARIANCE], 4.0),
+    ([LEVEL_DRIFT, TREND_VARIANCE, SLOPE_VARIANCE], 3.0),
 )
 _NUDGE = 1e-4
 _NUDGES = np.exp(_NUDGE * np.eye(VARIANTS - 1, VARIANTS, 1))
@@ -198,7 +200,20 @@ class Search(NamedTuple):
             return process._replace(variances=np.eye(VARIANTS - 1)[NOISE])
         move = moves.mean_squares(z[:, np.newaxis], seasons.frequencies).item()
         has_slope = max(seasons.periods, default=0) < _SMOOTH_SEASON * step
-        return process._replace(variances=_choose(process.system(t, z, inputs), move, has_slope))
+        system = _without_weak_waves(process.system(t, z, inputs), seasons)
+        return process._replace(variances=_choose(system, move, has_slope))
+
+
+def _without_weak_waves(system: System, seasons: Seasons) -> System:
+    """Take them out at their rough weights. A pass costs the square of the state's size."""
+    weights = seasons.weights[_WAVES_IN_SEARCH:].ravel()
+    if not len(weights):
+        return system
+    weak = TREND + 1 + 2 * _WAVES_IN_SEARCH + np.arange(len(weights))
+    parts = system.design, system.priors, system.drifts
+    design, priors, drifts = (np.delete(each, weak, axis=-1) for each in parts)
+    y = system.y - system.design[:, weak] @ weights
+    return system._replace(y=y, design=np.ascontiguousarray(design), priors=priors, drifts=drifts)
 
 
 def _standardise(y: Array) -> tuple[float, float, Array]:
@@ -263,7 +278,7 @@ def _choose(system: System, move: float, has_slope: bool) -> Array:
             (1e-9 / span**2, 4 / span**2, 10),
             (1e-9 * move, move / 30, 10),
             (1e-7 * move, move, 100),
-            (min(2 / span, 0.2), 0.2, 3),
+            (min(_MEMORIES_A_SPAN / span, 0.2), 0.2, 3),
             (1e-9 * move, move / 1000, 10),
         ]
     ).T

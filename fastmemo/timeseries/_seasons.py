@@ -16,6 +16,7 @@ from fastmemo.timeseries._series import Series, Span, as_duration
 _CALENDAR = (1.0, 7.0, 365.25)
 
 _MOST_HARMONICS = 84  # Those of a week of hours.
+_MOST_YEARLY_HARMONICS = 26  # Finer ones cost much, and only chase holidays.
 _FEW_HARMONICS = 12  # A period with no more keeps them all.
 _MOST_WAVES = 96
 _WORTH_KEEPING = 2.0  # The evidence that a wave needs.
@@ -32,10 +33,14 @@ _FEWEST_CYCLES = 2.4
 
 
 class Seasons(NamedTuple):
-    """The periods, and the frequency and mean square weight of each of their waves."""
+    """The periods, and their waves, strongest first.
+
+    Each has a frequency, a rough pair of weights, and the mean square that those may have.
+    """
 
     periods: tuple[float, ...]
     frequencies: Array
+    weights: Array
     powers: Array
 
 
@@ -83,6 +88,7 @@ class Moves:
         self.t, self.step = t - t[0], step
         self.weights = np.maximum((t[1:] - t[:-1]) / step, 1)[:, np.newaxis] ** -0.5
         self.others = self._of(np.column_stack([self.t / step, inputs]))
+        self.waves: dict[float, Array] = {}
         # Spectra put each move in a cell of an even grid, and have four bins or more a cycle.
         self.cell = max(step, self.t[-1] / _MOST_CELLS)
         self.cells = np.rint(self.t[1:] / self.cell).astype(np.intp)
@@ -91,7 +97,7 @@ class Moves:
     def seasons(self, y: Array, given: Sequence[float] | None, dated: bool) -> Seasons:
         """Return the seasons of the ``given`` periods, or of any that the values support."""
         if len(y) < 6 or self.t[-1] < 4 * self.step:
-            return Seasons((), np.empty(0), np.empty(0))
+            return Seasons((), np.empty(0), np.empty((0, 2)), np.empty(0))
         periods = list(given or ())
         if given is None and dated:
             periods = calendar_periods(self.t, self.step)
@@ -120,8 +126,9 @@ class Moves:
                 kept |= own & ((evidence > _WORTH_KEEPING) | (own.sum() <= _FEW_HARMONICS))
         best = np.flatnonzero(kept)[np.argsort(-evidence[kept])[:_MOST_WAVES]]
         # A weight that the data cannot tell from zero may still be about as large as its error.
-        powers = (explained + noise)[best] / np.maximum(sizes[best].sum(axis=1), 1e-6)
-        return Seasons(tuple(real), frequencies[best], np.minimum(powers, 10))
+        powers = np.minimum((explained + noise) / np.maximum(sizes.sum(axis=1), 1e-6), 10)
+        best = best[np.argsort(-powers[best])]
+        return Seasons(tuple(real), frequencies[best], weights.reshape(-1, 2)[best], powers[best])
 
     def mean_squares(self, columns: Array, frequencies: Array) -> Array:
         """Return the mean square of each column's moves, beyond what the regression explains."""
@@ -134,7 +141,8 @@ class Moves:
         """Return the frequencies that the times can tell apart, and the shortest period of each."""
         frequencies, owners = np.empty(0), np.empty(0)
         for period in sorted(periods):
-            own = np.arange(1, min(period / self.step / 2, _MOST_HARMONICS) + 0.1) / period
+            most = _MOST_YEARLY_HARMONICS if period == _CALENDAR[-1] else _MOST_HARMONICS
+            own = np.arange(1, min(period / self.step / 2, most) + 0.1) / period
             own = own[(abs(own[:, np.newaxis] - frequencies) * self.t[-1] > 0.5).all(axis=1)]
             frequencies = np.concatenate([frequencies, own])
             owners = np.concatenate([owners, np.full(len(own), period)])
@@ -142,7 +150,13 @@ class Moves:
 
     def _regress(self, moves: Array, frequencies: Array) -> tuple[Array, Array, Array]:
         """Return the waves' weights, their sums of squares as ``[wave, 2]``, and what is left."""
-        design = np.hstack([self._of(waves(self.t, frequencies)), self.others])
+        new = [frequency for frequency in frequencies.tolist() if frequency not in self.waves]
+        if new:
+            pairs = self._of(waves(self.t, np.array(new))).T.copy().reshape(len(new), 2, -1)
+            self.waves.update(zip(new, pairs, strict=True))
+        design = np.concatenate(
+            [*(self.waves[own] for own in frequencies.tolist()), self.others.T]
+        ).T
         gram, count = design.T @ design, 2 * len(frequencies)
         penalties = gram.diagonal() + 1e-9
         sizes = penalties[:count].reshape(-1, 2).copy()

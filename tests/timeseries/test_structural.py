@@ -164,6 +164,12 @@ def test_fills_in_a_real_series_far_better_than_a_process_without_seasons():
     assert found.mean_reconstruction_error < 0.6 * plain.mean_reconstruction_error
 
 
+def test_a_random_walk_is_not_pulled_back_to_its_mean():
+    walks = np.random.default_rng(0).normal(size=(300, 60)).cumsum(axis=0)
+    result = rcv(walks, missing_ratio=0)
+    assert result.mean_prediction_error < 1.08 * result.mean_baseline_error
+
+
 def test_loses_little_on_ornstein_uhlenbeck_paths():
     assert_allclose(path_ratios(200, 20, 0.01, 40), 1, atol=0.05)
 
