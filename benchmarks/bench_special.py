@@ -270,7 +270,9 @@ TABLES = [
         "Log-sum-exp and softmax: random cases",
         [drop_in(*drawn(RNG, name, 1000)) for name in FUNCTIONS * 12],
         {FASTEST: 2.5},
-        "Sizes, shapes, axes, types and layouts are drawn from the seed. The peers are as above.",
+        "Sizes, shapes, axes, types and layouts are drawn from the seed. The peers are as above. "
+        "PyTorch and JAX get integers as floats, converted untimed, so they can win on a few "
+        "thousand integers. On long slices, all three are bound by a vectorised `exp`.",
     ),
     Table(
         "Softmax beside ONNX Runtime",

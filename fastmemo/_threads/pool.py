@@ -72,6 +72,8 @@ class _Pool(Executor):
                 recalls = self._board.item(RECALLS, 0)
                 for seat in set(range(1, seats)) - self._seated:
                     self._queue(partial(self._sit, seat, recalls), seats - 1)
+            elif not self._seated and self._jobs.empty():
+                return ALONE
         return self._board[: FIRST_SEAT + seats]
 
     def _sit(self, seat: int, recalls: int) -> None:

@@ -74,8 +74,8 @@ def plan(
 ) -> Runner | None:
     """Return the runner that computes in ``dtype``, or None if the input needs converting first.
 
-    Without a ``dtype``, it is the result's for ``x`` alone.
-    The ``other`` array has the shape of ``x``. It is the weights of `logsumexp`, or else ``out``.
+    Without a ``dtype``, that follows from ``x``. The ``other`` array has the shape of ``x``, and is
+    the weights of `logsumexp`, or else ``out``.
     """
     moving = [i for i, side in enumerate(shape) if side > 1]
     size, writes = math.prod(shape), function != LOGSUMEXP
@@ -93,16 +93,9 @@ def plan(
     if size <= _TASK_ENTRIES and (flat_x or x_type != dtype):
         # A copy of so few entries costs less than staging them, and needs no code of its own.
         tidy = tuple(stride * dtype.itemsize for stride in packed)
-        on_copy = plan(
-            function, shape, axis, dtype, has_beta, tidy, dtype, other_strides, other_type
-        )
-
-        def copy_and_run(x: Array, other: Any, beta: float | None) -> Any:
-            copy: Array = np.ndarray(shape, dtype, None, 0, tidy)
-            copy[...] = x
-            return cast(Runner, on_copy)(copy, other, beta)
-
-        return copy_and_run
+        layouts = tidy, dtype, other_strides, other_type
+        on_copy = plan(function, shape, axis, dtype, has_beta, *layouts)
+        return partial(_copy_and_run, tidy, dtype, on_copy)
     summed, kept = [i for i in moving if i in axes], [i for i in moving if i not in axes]
     inner = moving[: moving.index(summed[0])] if summed else kept
     length, breadth = math.prod(shape[i] for i in summed), math.prod(shape[i] for i in inner)
@@ -119,9 +112,12 @@ def plan(
 
     # Vectors go along the slices or across them: the way that memory does, if that fills them.
     slices, direct = size // length, _packed(shape, inner + summed + kept[len(inner) :])
-    is_direct = {x_type, other_type} <= {dtype, None} and all(
-        strides[i] == others[i] == direct[i] for i in moving
-    )
+    is_direct = x_type == dtype and all(strides[i] == direct[i] for i in moving)
+    is_other_direct = {other_type} <= {dtype, None} and all(others[i] == direct[i] for i in moving)
+    # Rows too long for scratch memory are copied into the result, or they would be copied twice.
+    is_in_out = writes and is_other_direct and not is_direct and breadth == 1
+    is_in_out &= length > STAGED_ENTRIES
+    is_direct = is_in_out or (is_direct and is_other_direct)
     if is_direct and size < _TASK_ENTRIES // 32:
         is_across = breadth > 1
     else:
@@ -129,12 +125,12 @@ def plan(
         is_direct &= breadth >= 2 * lanes if is_across else breadth == 1
     tiling = _cut((slices, length, breadth), lanes, is_across, is_direct, function != SOFTMAX)
     walks = (_walk(shape, each, kept, summed) for each in (strides, others))
-    staging = None if is_direct else Staging(*walks)
+    staging = None if is_direct and not is_in_out else Staging(*walks, is_in_out)
 
     is_cut, weight_type = tiling.pieces > 1, None if writes else other_type
     kernel = _compile(tiling, staging, writes, has_beta, (dtype, x_type, weight_type))
     starts = range(0, -(-tiling.tiles // tiling.batch) * (1 + (writes and is_cut)), TASKS_PER_CALL)
-    seconds = size * dtype.itemsize * (5e-11 if is_direct else 1e-10)
+    seconds = size * dtype.itemsize * (1e-10 if staging else 5e-11)
     room = tiling.tiles, 3 * _round_up(tiling.width, 4 * lanes if is_across else lanes)
     require_memory(is_cut * math.prod(room) * dtype.itemsize, "the partial sums", "work on parts")
     flat_other = _flattener(shape, others)
@@ -158,6 +154,12 @@ def plan(
         return result
 
     return run
+
+
+def _copy_and_run(strides: Shape, dtype: DType, run: Any, x: Array, *rest: Any) -> Any:
+    copy: Array = np.ndarray(x.shape, dtype, None, 0, strides)
+    copy[...] = x
+    return run(copy, *rest)
 
 
 def _cut(sizes: Shape, lanes: int, is_across: bool, is_direct: bool, takes_logs: bool) -> Tiling:

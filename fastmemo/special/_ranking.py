@@ -112,11 +112,7 @@ def rank_scores(
             raise ValueError(f"scores must not hold NaN, but scores[{position}] is NaN or missing")
         if top:
             _find_order(block, beta >= 0, order[span], log_prob[span])
-            # Only a block of one row is ever long enough to be cut.
-            thread_map(
-                lambda part: take_rows(every_log_prob, order[span, part], log_prob[span, part]),
-                spans(top, _BLOCK_ENTRIES),
-            )
+            _take(every_log_prob, order[span], log_prob[span])
 
     if values.size > _BLOCK_ENTRIES:
         thread_map(rank, spans(len(rows), max(_BLOCK_ENTRIES // length, 1)))
@@ -125,6 +121,14 @@ def rank_scores(
     return Ranking(
         order.reshape(shape).swapaxes(axis, -1), log_prob.reshape(shape).swapaxes(axis, -1)
     )
+
+
+def _take(values: Array, order: Array, out: Array) -> None:
+    if order.shape[1] <= _BLOCK_ENTRIES:
+        take_rows(values, order, out)
+    else:  # The block is a single row.
+        parts = spans(order.shape[1], _BLOCK_ENTRIES)
+        thread_map(lambda part: take_rows(values, order[:, part], out[:, part]), parts)
 
 
 def _find_order(scores: Array, descending: bool, order: Array, scratch: Array) -> None:

@@ -52,6 +52,7 @@ class Staging(NamedTuple):
 
     x: Walk
     other: Walk  # That of the weights or of ``out``. No function has both.
+    is_in_out: bool  # A tile is copied to its own place in ``out``, and stays for the second round.
 
 
 @kernel
@@ -127,12 +128,14 @@ def do_task(
         shape, corner = (count, min(tiling.depth, tiling.length - top), step), (number, top)
         if summaries is not None:
             summary = as_summary(summaries[tile if summarises else tile - piece])
+        target = if_given(out, out, scratch)[start:]
         if staging is not None:
-            copy_tile(x, staging.x, corner, shape, scratch, _INWARD)
+            target = target if staging.is_in_out else scratch
+            if summarises or not staging.is_in_out:
+                copy_tile(x, staging.x, corner, shape, target, _INWARD)
             if weights is not None:
                 copy_tile(weights, staging.other, corner, shape, weight_scratch, _INWARD)
-        source = frozen(if_given(staging, scratch, x[start:]))
-        target = if_given(staging, scratch, if_given(out, out, scratch)[start:])
+        source = frozen(if_given(staging, target, x[start:]))
         factors = frozen(if_given(staging, weight_scratch, if_given(weights, weights, x)[start:]))
         # A softmax keeps its terms, unless they come from a piece's peak and would round twice.
         kept = if_given(summaries, None, if_given(tiling.takes_logs, None, target))
@@ -146,5 +149,5 @@ def do_task(
             write_logs(summary, number, count, scale, logs, signs)
         if out is not None:
             write_entries(part, summary, tiling.takes_logs, target)
-            if staging is not None:
+            if staging is not None and not staging.is_in_out:
                 copy_tile(frozen(scratch), staging.other, corner, shape, out, _OUTWARD)
