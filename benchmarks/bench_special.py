@@ -290,8 +290,8 @@ TABLES = [
         "Log-sum-exp and softmax on two threads",
         [beside_one_thread(*drawn(RNG, name, 100_000)) for name in FUNCTIONS * 6],
         {"one thread": 1.6},
-        "Random cases of 100,000 entries or more, called in a loop. A lone call of under 0.1 ms "
-        "stays on one thread, because waking another would cost more than it saves.",
+        "Random cases of 100,000 entries or more, called in a loop. A lone call of under about "
+        "0.1 ms stays on one thread, because waking another would cost more than it saves.",
     ),
     Table(
         "Log-sum-exp of four entries",

@@ -124,13 +124,15 @@ def plan(
         is_across = breadth >= 2 * lanes or (length < lanes and slices >= 4 * lanes)
         is_direct &= breadth >= 2 * lanes if is_across else breadth == 1
     tiling = _cut((slices, length, breadth), lanes, is_across, is_direct, function != SOFTMAX)
-    walks = (_walk(shape, each, kept, summed) for each in (strides, others))
-    staging = None if is_direct and not is_in_out else Staging(*walks, is_in_out)
+    walk = partial(_walk, shape, kept, summed)
+    is_staged = is_in_out or not is_direct
+    staging = Staging(walk(strides), walk(others), is_in_out) if is_staged else None
 
     is_cut, weight_type = tiling.pieces > 1, None if writes else other_type
     kernel = _compile(tiling, staging, writes, has_beta, (dtype, x_type, weight_type))
     starts = range(0, -(-tiling.tiles // tiling.batch) * (1 + (writes and is_cut)), TASKS_PER_CALL)
     seconds = size * dtype.itemsize * (1e-10 if staging else 5e-11)
+    seconds *= seconds > 1.3e-5  # Below this, a helper can lose more in fetching than it saves.
     room = tiling.tiles, 3 * _round_up(tiling.width, 4 * lanes if is_across else lanes)
     require_memory(is_cut * math.prod(room) * dtype.itemsize, "the partial sums", "work on parts")
     flat_other = _flattener(shape, others)
@@ -204,7 +206,7 @@ def _packed(shape: Shape, axes: Sequence[int]) -> list[int]:
     return strides
 
 
-def _walk(shape: Shape, strides: list[int], kept: list[int], summed: list[int]) -> Walk:
+def _walk(shape: Shape, kept: list[int], summed: list[int], strides: list[int]) -> Walk:
     def merged(axes: list[int]) -> Array:
         rows: list[list[int]] = []
         for axis in axes:
