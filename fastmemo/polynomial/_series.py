@@ -45,7 +45,7 @@ def solve_series(
 
 def fit_into(points: Points, origin: float, fits: Fits, column: int, fused: bool) -> Domain:
     if fused and len(points.x) <= TASK:
-        return fit_series(points, origin, fits, column)
+        return fit_series(points[:], origin, fits[:], column)
     if len(points.x) <= TASK:
         return fit_with(sum_gram, project, points, origin, fits, column)
     moments = Moments(origin)

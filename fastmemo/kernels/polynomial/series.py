@@ -1,7 +1,7 @@
 """The fit of one series, whose points share out the lanes."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,16 +65,19 @@ def fit_with(
 
 
 @kernel(allocates=True)
-def fit_series(points: Points, origin: float, fits: Fits, column: int) -> tuple[float, float]:
-    """`fit_with` in one call."""
-    return fit_with(sum_gram, project, points, origin, fits, column)
+def fit_series(
+    points: tuple[Any, ...], origin: float, fits: tuple[Any, ...], column: int
+) -> tuple[float, float]:
+    """`fit_with` in one call. Numba takes plain tuples a microsecond faster than named ones."""
+    return fit_with(sum_gram, project, Points(*points), origin, Fits(*fits), column)
 
 
 @kernel
 def fit_runs(points: Points, ends: Indices, origin: float, fits: Fits, columns: Indices) -> None:
     """`fit_series` for several series, whose points are laid end to end."""
     for i in range(len(ends)):
-        fit_series(part(points, ends[i - 1] if i else 0, ends[i]), origin, fits, columns[i])
+        run = part(points, ends[i - 1] if i else 0, ends[i])
+        fit_series(run[:], origin, fits[:], columns[i])
 
 
 @kernel
