@@ -7,7 +7,7 @@ from fastmemo._arrays import read_only
 from fastmemo._threads import team
 from fastmemo.kernels.special.careful import careful_logs
 from fastmemo.kernels.special.staging import Walk, copy_tile
-from fastmemo.kernels.special.tiles import TASKS_PER_CALL, Tiling, run_tasks
+from fastmemo.kernels.special.tiles import TASKS_PER_CALL, Tiling, do_task, run_tasks
 from fastmemo.reference import special as reference
 
 LOGSUMEXP, SOFTMAX, LOG_SOFTMAX = range(3)
@@ -78,6 +78,15 @@ def test_weighted_tiles(layout, data):
     expected, sizes = reference.by_rows(x, weights), reference.by_rows(x, abs(weights)).logsumexp
     sums = expected.sign * np.exp(expected.logsumexp - sizes)
     np.testing.assert_allclose(signs * np.exp(logs - sizes), sums, atol=1e-14)
+
+
+@settings(max_examples=10)
+@given(st.data())
+def test_a_single_task(data):
+    (x, *_), log = draw_scores(data, "rows", "d"), np.empty(1)
+    tiling = Tiling(1, len(x), 1, len(x), 1, 1, 1, step=None, is_short=None, takes_logs=True)
+    do_task(0, 0, True, tiling, None, read_only(x), None, None, None, log, None, None)
+    np.testing.assert_allclose(log, reference.by_rows(x[None]).logsumexp, rtol=1e-15, atol=1e-15)
 
 
 @settings(max_examples=300)
