@@ -10,7 +10,7 @@ from fastmemo.kernels.sorting.stable import copy_sorted, key_range, pack_words, 
 
 _THREADED_FROM = 40_000
 _LONGEST_PIECE = 2**24  # A longer sort would keep Ctrl-C waiting.
-_SPAN = 2**16
+_SPAN = 2**18
 
 
 def sort_in_place(*arrays: Array) -> None:

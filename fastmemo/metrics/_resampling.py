@@ -59,7 +59,7 @@ def _ranked_members(samples: Samples, design: Design) -> tuple[Array, Array]:
     positive, scores, weights, _ = samples
     order = np.lexsort([-np.arange(len(scores)), scores, ~positive])[::-1]
     groups = np.empty(len(scores), np.intp)
-    groups[~positive], groups[positive] = design.negatives.groups, design.positives.groups
+    groups[~positive], groups[positive] = (np.asarray(each.groups) for each in design)
     # Numbered by their first rows, groups are drawn alike whatever they are called.
     _, firsts, numbers = np.unique(groups[order], return_index=True, return_inverse=True)
     # The kernel multiplies sums of weights, which must not overflow.
