@@ -43,7 +43,7 @@ class Sequential:
             self.stream_version = 2
         self.sweeps_per_step = game.moves / (3 * game.particles)
         self.step_seconds = game.moves * 3e-9
-        # A copy of the positions and a block, and in a cold game the making of its lists.
+        # A copy of the positions and a block, and in a cold game the remaking of its lists.
         self.stop_seconds = game.particles * (1e-8 if "cold" in self.layout else 2e-9) + 1e-6
         self.fewest_steps = math.ceil(max(BLOCK_MOVES, game.particles / 8) / game.moves)
         self.together = 1
@@ -60,7 +60,7 @@ class Sequential:
         # A block that has not begun has yet to choose its window.
         begun = origin < made
         if "cold" in state:
-            is_cold, _, played, latest = state["cold"].T
+            is_cold, _, played, latest, _ = state["cold"].T
             in_block = (played >= 0) & (played < self.rules.cold_events)
             in_block &= (origin <= latest) & (latest <= made)
             require(in_block | (is_cold == 0), "a cold block does not hold the run's step")

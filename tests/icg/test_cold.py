@@ -22,9 +22,9 @@ def is_cold(run):
 @pytest.mark.parametrize(
     ("game", "digest"),
     [
-        (GAME, "f193af59d285421a"),
-        (icg.Game(30, 4, beta=-4, walls="sticky", dynamics="glauber", moves=3), "63b115efd1d199b9"),
-        (icg.Game(2000, 1900, beta=2.5, bias=0.3), "a12e7719f00e3b68"),
+        (GAME, "a051d03d447a4e3d"),
+        (icg.Game(30, 4, beta=-4, walls="sticky", dynamics="glauber", moves=3), "7001526eff9c6a48"),
+        (icg.Game(2000, 1900, beta=2.5, bias=0.3), "6ab887986b10d285"),
     ],
     ids=str,
 )

@@ -12,8 +12,8 @@ from scipy import sparse
 from fastmemo._jit import kernel
 from fastmemo.icg import Game
 from fastmemo.icg._engine import engine_of
-from fastmemo.icg._observables import Levels
-from fastmemo.kernels.icg import NOT_YET, cold, lists
+from fastmemo.icg._observables import AREA, Levels
+from fastmemo.kernels.icg import NOT_YET, cold, engine, lists
 from fastmemo.reference import icg as reference
 from tests.icg.checks import SIGNIFICANCE, p_value
 from tests.kernels.test_icg_engine import COLD_LAWS, COLD_PATHS, WALLS, Replicas, games
@@ -21,7 +21,7 @@ from tests.kernels.test_icg_engine import COLD_LAWS, COLD_PATHS, WALLS, Replicas
 
 @kernel
 def list_moves(rules, row, room):
-    lists.list_moves(rules, row, room)
+    lists.list_moves(rules, row, room, 0, len(row) - 2)
 
 
 @kernel
@@ -37,7 +37,7 @@ def wait_scale(chance):
 def listed(room):
     """Return the kind of each listed move."""
     places = [
-        kind << int(room.bits) | rank for kind in range(6) for rank in range(room.counts[kind])
+        kind << int(room.bits) | rank for kind in range(7) for rank in range(room.counts[kind])
     ]
     assert room.places[room.members[places]].tolist() == places
     return {int(room.members[place]): place >> int(room.bits) for place in places}
@@ -49,8 +49,10 @@ def assert_lists_stay_right(game, lattice, moves, choose):
     list_moves(rules, row, room)
     for _ in range(moves):
         kinds, counts = listed(room), room.counts.tolist()
-        assert all(kind // 3 == move % 2 for move, kind in kinds.items())
-        found = {(row[m // 2] % game.sites, m % 2 * 2 - 1): k % 3 - 1 for m, k in kinds.items()}
+        assert all((kind - 1) // 3 == move % 2 for move, kind in kinds.items())
+        found = {
+            (row[m // 2] % game.sites, m % 2 * 2 - 1): (k - 1) % 3 - 1 for m, k in kinds.items()
+        }
         assert found == reference.possible_moves(game, reference.wrapped(game, row[1:-1]))
         if kinds and not make_move(rules, row, room, np.uint64(choose(list(kinds)))):
             assert room.counts.tolist() == counts
@@ -146,3 +148,16 @@ def test_first_passage_follows_the_absorbing_chain(law, path):
         assert p_value(counts, reference.first_passage(game, start, level, steps)) > SIGNIFICANCE
         colder = dataclasses.replace(game, beta=-2.3)
         assert p_value(counts, reference.first_passage(colder, start, level, steps)) < SIGNIFICANCE
+
+
+@pytest.mark.parametrize(
+    ("observe", "times"), [(("width", "energy", AREA), range(0, 2000, 7)), (Levels([9, 12]), ())]
+)
+def test_pausing_for_signals_changes_nothing(observe, times, monkeypatch):
+    def play():
+        replicas = Replicas(Game(13, 9, beta=-2.5, moves=3), "switching", None, 5, observe)
+        return replicas.play(2000, times), replicas.state
+
+    unbroken = play()
+    monkeypatch.setattr(engine, "_BLOCKS_BETWEEN_PAUSES", 1)
+    np.testing.assert_equal(play(), unbroken)

@@ -29,15 +29,18 @@ from fastmemo.kernels.icg.lists import Lists, list_moves, make_move, new_lists, 
 from fastmemo.kernels.icg.moves import row_width
 from fastmemo.kernels.icg.records import Records, record_probes, record_width
 from fastmemo.kernels.icg.surroundings import NEXT
+from fastmemo.kernels.simd.prefetch import prefetch
 
 # The columns of `State.cold`: whether the block is cold; if not, the live moves until the next
-# census; if so, its events so far, and the moves made up to the latest.
-COLD_COLUMNS = 4
-IS_COLD, UNTIL_CENSUS, _PLAYED, _LATEST = range(COLD_COLUMNS)
+# census; if so, its events so far, the moves made up to the latest, and the events that were slow.
+COLD_COLUMNS = 5
+IS_COLD, UNTIL_CENSUS, _PLAYED, _LATEST, _SLOW = range(COLD_COLUMNS)
 
-_HYSTERESIS = 1.1
+# The costs of an event that only swaps places in the lists, and of a slow one, in `event_cost`.
+_QUICK_COST, _SLOW_COST = 0.6, 2.1
 # The series of 1 / log(1 - x) + 1 / x, highest power first. It is exact to rounding up to 1 / 32.
 _GREGORY = (33953 / 3628800, 275 / 24192, 863 / 60480, 3 / 160, 19 / 720, 1 / 24, 1 / 12, 1 / 2)
+_CACHED_PARTICLES = 2**15  # With more, the next event's memory is asked for ahead of time.
 _LONGEST_WAIT = 2.0**62  # No run has more moves.
 
 
@@ -59,13 +62,15 @@ def new_cold_block(rules: Rules, particles: int) -> ColdBlock:
 def turns_cold(
     rules: Rules, row: NDArray[np.int32], block: ColdBlock, window: Any, cold: Any
 ) -> bool:
-    """As a block begins, take a census if one is due, and make the block cold if that pays."""
-    made, period = window[0], rules.census_moves * (len(row) - 2)
-    if cold[IS_COLD] or cold[UNTIL_CENSUS] > 0 or made < period // 4:  # Short runs need none.
+    """As a block begins, list the possible moves if that is due, and make it cold if that pays."""
+    made, low, high = window[0], window[1], window[2]
+    too_early = 4 * made < rules.census_moves * (len(row) - 2)  # for a census to repay a short run
+    if cold[IS_COLD] or cold[UNTIL_CENSUS] > 0 or too_early:
         return False
-    list_moves(rules, row, block.lists)
-    cold[UNTIL_CENSUS], cold[_LATEST] = min(made, period) + 1, made
-    cold[IS_COLD] = _pays(rules, row, window, _HYSTERESIS * _cumulate(rules, block.lists)[-1])
+    list_moves(rules, row, block.lists, low, high)
+    cold[UNTIL_CENSUS], cold[_LATEST] = min(made, rules.census_moves * (high - low)) + 1, made
+    event_chance = _cumulate(rules, block.lists)[-1]
+    cold[IS_COLD] = event_chance * rules.event_cost < _live_chance(rules, row, window)
     return cold[IS_COLD] != 0
 
 
@@ -113,8 +118,13 @@ def play_cold(
         kind = _pick_kind(bounds, block.kinds[played])
         move = pick_move(lists, kind, block.ranks[played])
         played += NEXT
+        if len(row) > _CACHED_PARTICLES and played < np.uint64(rules.cold_events):
+            likely = pick_move(lists, _pick_kind(bounds, block.kinds[played]), block.ranks[played])
+            prefetch(row, likely >> NEXT)
+            prefetch(lists.places, likely)
         if make_move(rules, row, lists, move):
-            energy += int(np.int64(kind)) % 3 - 1
+            energy += (int(np.int64(kind)) - 1) % 3 - 1
+            cold[_SLOW] += 1
             bounds = _cumulate(rules, lists)
             scale = _wait_scale(bounds[-1])
 
@@ -129,20 +139,28 @@ def play_cold(
     cold[_PLAYED], cold[_LATEST] = played % np.uint64(rules.cold_events), latest
     if played < np.uint64(rules.cold_events):
         return goal, recorded, energy
-    window = state.block[replica]
-    if not _pays(rules, row, window, rules.cold_events / (latest - window[0])):
-        cold[IS_COLD] = 0
-        state.order[replica] = 0
-    window[0] = latest
+    _end_block(rules, row, state, replica)
     store_generator(state.generator[replica], generator)
     return latest, recorded, energy
 
 
 @kernel(inline=True)
-def _pays(rules: Rules, row: NDArray[np.int32], window: Any, event_chance: float) -> bool:
-    """Whether events this frequent cost less than the live moves of a block with this window."""
-    share = (window[2] - window[1]) / (len(row) - 2)
-    return event_chance * rules.event_cost < rules.live * 2.0**-64 * share
+def _end_block(rules: Rules, row: NDArray[np.int32], state: State, replica: int) -> None:
+    """Switch back if the block cost more than the live moves that it spared."""
+    cold, window = state.cold[replica], state.block[replica]
+    cost = _QUICK_COST * (rules.cold_events - cold[_SLOW]) + _SLOW_COST * cold[_SLOW]
+    loss = cost * rules.event_cost - (cold[_LATEST] - window[0]) * _live_chance(rules, row, window)
+    if loss > 0:
+        cold[IS_COLD] = 0
+        cold[UNTIL_CENSUS] += int(loss * rules.census_moves / 4)  # Losses stay a small share.
+        state.order[replica] = 0
+    window[0], cold[_SLOW] = cold[_LATEST], 0
+
+
+@kernel(inline=True)
+def _live_chance(rules: Rules, row: NDArray[np.int32], window: Any) -> float:
+    """Return the chance that a move is live, in a block that is not cold."""
+    return rules.live * 2.0**-64 * (window[2] - window[1]) / (len(row) - 2)
 
 
 @kernel(inline=True)
@@ -160,8 +178,8 @@ def _draw_events(generator: Any, block: ColdBlock) -> Any:
 @kernel(inline=True)
 def _cumulate(rules: Rules, lists: Lists) -> tuple[float, ...]:
     """Return the chance that the next move is an event of each kind or of an earlier one."""
-    a, b, c = _chance(rules, lists, 0), _chance(rules, lists, 1), _chance(rules, lists, 2)
-    d, e, f = _chance(rules, lists, 3), _chance(rules, lists, 4), _chance(rules, lists, 5)
+    a, b, c = _chance(rules, lists, 1), _chance(rules, lists, 2), _chance(rules, lists, 3)
+    d, e, f = _chance(rules, lists, 4), _chance(rules, lists, 5), _chance(rules, lists, 6)
     back = a + b + c
     return a, a + b, back, back + d, back + (d + e), back + (d + e + f)
 
@@ -169,7 +187,7 @@ def _cumulate(rules: Rules, lists: Lists) -> tuple[float, ...]:
 @kernel(inline=True)
 def _pick_kind(bounds: tuple[float, ...], uniform: float) -> Any:
     # Positive floats are in the order of their bits, and those are quicker to compare.
-    pick, kind = simd.reinterpret(uniform * bounds[-1], np.uint64), np.uint64(0)
+    pick, kind = simd.reinterpret(uniform * bounds[-1], np.uint64), NEXT
     for bound in bounds[:-1]:
         kind += np.uint64(pick >= simd.reinterpret(bound, np.uint64))
     return kind
@@ -177,7 +195,7 @@ def _pick_kind(bounds: tuple[float, ...], uniform: float) -> Any:
 
 @kernel(inline=True)
 def _chance(rules: Rules, lists: Lists, kind: int) -> float:
-    return rules.rates[kind] * np.int64(lists.counts[kind])
+    return rules.rates[kind - 1] * np.int64(lists.counts[kind])
 
 
 @kernel(inline=True)

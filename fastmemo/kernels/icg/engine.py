@@ -23,6 +23,8 @@ from fastmemo.kernels.icg.records import Passage, Records, note_passage
 from fastmemo.kernels.icg.stretches import Stretch, record_stretch, watch_stretch
 
 _FARTHEST_DRIFT = 2**20
+_BLOCKS_BETWEEN_PAUSES = 2**15  # and as many again for every so many particles:
+_PARTICLES_WORTH_A_PAUSE = 2**20
 _MOVES_WORTH_A_RECOUNT = 40  # and one more for every so many particles:
 _PARTICLES_COUNTED_IN_A_MOVE = 8
 
@@ -40,7 +42,12 @@ def advance(
     follows_energy = len(records.energy) > 0 and (stop - now) * rules.moves < recount * len(times)
     room = np.empty(particles + 2, np.int32), np.empty(GENERATOR_WORDS, np.uint64), new_block()
     cold = None if state.cold is None else new_cold_block(rules, particles)
-    _advance(rules, state, now, stop, times, records, records.passage, follows_energy, cold, *room)
+    # A frozen replica may come alive for any length of time, so it pauses to let Ctrl-C act.
+    most_blocks = _BLOCKS_BETWEEN_PAUSES * (1 + particles // _PARTICLES_WORTH_A_PAUSE)
+    task = rules, state, now, stop, times, records, records.passage, follows_energy, most_blocks
+    replica, made, recorded = 0, now * rules.moves, 0
+    while replica < len(state.positions):
+        replica, made, recorded = _advance(*task, replica, made, recorded, cold, *room)
 
 
 @kernel
@@ -53,25 +60,29 @@ def _advance(
     records: Records,
     passage: Passage | None,
     follows_energy: bool,
+    most_blocks: int,
+    first: int,
+    made: int,
+    recorded: int,
     cold: ColdBlock | None,
     row: NDArray[np.int32],
     next_generator: NDArray[np.uint64],
     block: Block,
-) -> None:
+) -> tuple[int, int, int]:
+    """Go on from replica ``first``, its moves made and its next record. Return the same three."""
     particles, goal = len(row) - 2, stop * rules.moves
-    for replica in range(len(state.positions)):
+    for replica in range(first, len(state.positions)):
         positions, generator = state.positions[replica], state.generator[replica]
         cursor = state.block[replica]
         # On a ring, the row is kept near zero, and its particles stand at ``row + shift``.
         shift = positions[0] if rules.ring is not None else 0
         _copy(positions, row[1:-1], -shift)
         energy = row_energy(rules, row) if follows_energy else 0
-        made = end = now * rules.moves
-        recorded = passed = live = 0
+        end, passed, live, blocks = made, 0, 0, 0
         if cold is not None and state.cold[replica, IS_COLD]:
             restore_lists(rules, row, cold.lists, state.order[replica])
             energy = row_energy(rules, row)
-        if len(records.area):
+        if len(records.area) and made == now * rules.moves:
             records.area[replica] += row_width(row) * (stop - now)
 
         while True:
@@ -88,6 +99,8 @@ def _advance(
                 if passed == len(passage.levels):
                     break
             if made == goal and recorded == len(times):
+                break
+            if (blocks := blocks + 1) > most_blocks:
                 break
 
             if cold is not None and state.cold[replica, IS_COLD]:
@@ -123,6 +136,10 @@ def _advance(
         _copy(row[1:-1], positions, shift)
         if cold is not None and state.cold[replica, IS_COLD]:
             save_lists(cold.lists, state.order[replica])
+        if blocks > most_blocks:
+            return replica, made, recorded
+        made, recorded = now * rules.moves, 0
+    return len(state.positions), made, recorded
 
 
 @kernel(inline=True)

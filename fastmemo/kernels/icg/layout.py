@@ -33,7 +33,7 @@ class Rules(NamedTuple):
     event_cost: float = 15.0
     """The live moves that take about as long as one of those. Being fixed, it is no measurement."""
     census_moves: int = 32
-    """The live moves, for each particle, between two counts of the moves that are possible."""
+    """The live moves between two counts of the possible moves, for each particle in the window."""
 
 
 class State(NamedTuple):

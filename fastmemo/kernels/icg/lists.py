@@ -1,11 +1,11 @@
 """Lists of the moves that are possible, one for each kind, kept up to date as particles move.
 
-A move's number is ``2 * slot + forward``. Its *kind* is ``3 * forward + 1 + change of energy``, so
-all moves of a kind are equally likely.
+A move's number is ``2 * slot + forward``. Its *kind* is ``3 * forward + 2 + change of energy``, so
+all moves of a kind are equally likely. Kind 0, whose list stays empty, is for the impossible.
 
-A move can change the kinds of six moves: its particle's, and its neighbours'. In a cold game, most
-are steps of a defect, such as a lone particle or a lone hole. Those leave as many of each kind
-among the six, which then only swap places in the lists.
+A move can change the kinds of six moves: its particle's, and its neighbours'. As far as they can,
+the six swap places in the lists, which takes no branch. That is all there is to the commonest moves
+of a cold game: the steps of a defect, such as a lone particle or a lone hole.
 """
 
 import itertools
@@ -28,33 +28,39 @@ from fastmemo.kernels.icg.surroundings import (
     walls_beside,
 )
 
-KINDS = 6
-
-_UNLISTED = np.uint64(KINDS)
-_KINDS = (ENERGY_CHANGES + np.array([[1], [4]])).astype(np.uint8)  # [forward, surroundings]
-_KINDS[ENERGY_CHANGES == IMPOSSIBLE] = _UNLISTED
+_UNLISTED, _END = np.uint64(0), np.uint64(7)  # the first kind, and one past the last
+_KINDS = (ENERGY_CHANGES + np.array([[2], [5]])).astype(np.uint8) * (ENERGY_CHANGES != IMPOSSIBLE)
 _TWO = np.uint64(2)
-_NO_SWAP = 255
 
 
-def _swaps() -> NDArray[np.uint8]:
-    """Return whose place each of the six moves takes, or `_NO_SWAP`. `make_move` names the axes."""
-    swaps = np.full((2, *[FAR + 1] * 4, 6), _NO_SWAP, np.uint8)
+def _plan(before: list[int], after: list[int]) -> tuple[list[int], int]:
+    """Return whose place each of six moves takes, and a bit for each that must change lists."""
+    sources = list(range(6))
+    for move, other in itertools.permutations(range(6), 2):
+        held, offered = before[sources[move]], before[sources[other]]
+        if held != after[move] == offered != after[other]:
+            sources[move], sources[other] = sources[other], sources[move]
+    return sources, sum(1 << move for move in range(6) if before[sources[move]] != after[move])
+
+
+def _plans() -> NDArray[np.uint8]:
+    """Tabulate `_plan` and the six new kinds. `make_move` names the axes."""
+    plans = np.zeros((2, *[FAR + 1] * 4, 13), np.uint8)
     for around in itertools.product(range(1, FAR + 1), repeat=4):
         # The five particles' distances, with the middle one on its lower site and on its upper.
         near = np.minimum(np.add(around, [[0, 0, 1, 0], [0, 1, 0, 0]]), FAR)
-        kinds = _KINDS.T[4 * near[:, :-1] + near[:, 1:]].reshape(2, 6)
-        lower, upper = kinds.argsort(kind="stable")
-        if np.array_equal(kinds[0, lower], kinds[1, upper]):
-            swaps[0, *around, lower], swaps[1, *around, upper] = upper, lower
-    return swaps
+        kinds = _KINDS.T[(FAR + 1) * near[:, :-1] + near[:, 1:]].reshape(2, 6).tolist()
+        for forward in (0, 1):
+            sources, unmatched = _plan(kinds[1 - forward], kinds[forward])
+            plans[forward, *around] = *sources, *kinds[forward], unmatched
+    return plans
 
 
-_SWAPS = _swaps()
+_PLANS = _plans()
 
 
 class Lists(NamedTuple):
-    """Room for one replica's lists. An extra list, always empty, takes the impossible moves."""
+    """Room for one replica's lists. Memory is touched only where particles can move."""
 
     members: NDArray[np.uint32]  # the move at each place, which is ``kind << bits | rank``
     places: NDArray[np.uint32]  # the place of each move
@@ -65,19 +71,21 @@ class Lists(NamedTuple):
 def new_lists(particles: int) -> Lists:
     bits = particles.bit_length()
     return Lists(
-        np.empty((KINDS << bits) + 1, np.uint32),
-        np.empty(2 * particles + 2, np.uint32),
-        np.empty(KINDS + 1, np.uint64),
+        np.empty(int(_END) << bits, np.uint32),
+        np.zeros(2 * particles + 2, np.uint32),
+        np.zeros(_END, np.uint64),
         np.uint64(bits),
     )
 
 
 @kernel(inline=True)
-def list_moves(rules: Rules, row: NDArray[np.int32], lists: Lists) -> None:
-    """List all possible moves, in the order of the particles."""
+def list_moves(rules: Rules, row: NDArray[np.int32], lists: Lists, low: int, high: int) -> None:
+    """List the possible moves in order, given a window that has every particle that can move."""
     set_markers(rules, row, 0)
-    lists.counts[:] = 0
-    for slot in range(NEXT, np.uint64(len(row) - 1)):
+    _clear(lists)
+    particles = len(row) - 2
+    for particle in range(low, high):
+        slot = np.uint64(particle + 1 - particles * (particle >= particles))
         around = _surroundings(rules, row, slot)
         _append(lists, _TWO * slot, _KINDS[0, around])
         _append(lists, _TWO * slot + NEXT, _KINDS[1, around])
@@ -87,12 +95,12 @@ def list_moves(rules: Rules, row: NDArray[np.int32], lists: Lists) -> None:
 def save_lists(lists: Lists, order: NDArray[np.uint32]) -> None:
     """Write the lists end to end, and then zeros. Their order decides what a draw picks."""
     at = np.uint64(0)
-    for kind in range(_UNLISTED):
+    for kind in range(_END):
         for rank in range(lists.counts[kind]):
             order[at + rank] = lists.members[kind << lists.bits | rank]
         at += lists.counts[kind]
-    for rest in range(at, np.uint64(len(order))):
-        order[rest] = 0
+    while at < np.uint64(len(order)) and order[at]:
+        order[at], at = 0, at + NEXT
 
 
 @kernel(inline=True)
@@ -101,8 +109,7 @@ def restore_lists(
 ) -> None:
     """Undo `save_lists`. Whatever moves ``order`` names, only possible ones are listed, once."""
     set_markers(rules, row, 0)
-    lists.counts[:] = 0
-    lists.places[:] = _UNLISTED << lists.bits
+    _clear(lists)
     for move in order:
         if move < 2:
             break
@@ -131,11 +138,9 @@ def make_move(rules: Rules, row: NDArray[np.int32], lists: Lists, move: Any) -> 
     if _TWO < slot < particles - NEXT:
         outer_left = capped(row[slot - NEXT] - row[slot - _TWO])
         outer_right = capped(row[slot + _TWO] - row[slot + NEXT])
-        sources = _SWAPS[forward, outer_left, left, right, outer_right]
-        if sources[0] != _NO_SWAP:
-            _swap(lists, _TWO * (slot - NEXT), sources)
-            return False
-    elif left + right == 2 * FAR:  # Near an end of the row, only a lone particle has a short cut.
+        plan = _PLANS[forward, outer_left, left, right, outer_right]
+        return _follow(lists, _TWO * (slot - NEXT), plan[:6], plan[6:12], plan[12])
+    if left + right == 2 * FAR:  # Near an end of the row, only a lone particle has a short cut.
         return False
 
     left, right = slot - NEXT, slot + NEXT
@@ -149,17 +154,32 @@ def make_move(rules: Rules, row: NDArray[np.int32], lists: Lists, move: Any) -> 
 
 
 @kernel(inline=True)
+def _clear(lists: Lists) -> None:
+    for kind in range(_END):
+        for rank in range(lists.counts[kind]):
+            lists.places[lists.members[kind << lists.bits | rank]] = 0
+        lists.counts[kind] = 0
+
+
+@kernel(inline=True)
 def _surroundings(rules: Rules, row: NDArray[np.int32], slot: Any) -> Any:
     return np.uint64(walls_beside(rules, row, slot)) + distances(row, slot)
 
 
 @kernel(inline=True)
-def _swap(lists: Lists, first: Any, sources: NDArray[np.uint8]) -> None:
+def _follow(lists: Lists, first: Any, sources: Any, kinds: Any, unmatched: Any) -> bool:
+    """Carry out a `_plan` for the six moves from ``first`` on. Return whether any changed lists."""
     places = simd.stack_array(6, np.uint32)
     for index in range(np.uint64(6)):
         places[index] = lists.places[first + sources[index]]
     for index in range(np.uint64(6)):
         lists.places[first + index], lists.members[places[index]] = places[index], first + index
+    left = np.uint64(unmatched)
+    while left:
+        index = simd.trailing_zeros(left)
+        _relist(lists, first + index, kinds[index])
+        left &= left - NEXT
+    return unmatched != 0
 
 
 @kernel(inline=True)
@@ -176,8 +196,8 @@ def _relist(lists: Lists, move: Any, kind: Any) -> None:
     was = place >> lists.bits
     if was == kind:
         return
-    if was != _UNLISTED:
-        lists.counts[was] -= NEXT
-        last = lists.members[was << lists.bits | lists.counts[was]]
-        lists.members[place], lists.places[last] = last, place
+    # An unlisted move's place is 0, and so is the move that fills it, which spares a branch.
+    lists.counts[was] -= np.uint64(was != _UNLISTED)
+    last = lists.members[was << lists.bits | lists.counts[was]] * np.uint64(was != _UNLISTED)
+    lists.members[place], lists.places[last] = last, place
     _append(lists, move, kind)

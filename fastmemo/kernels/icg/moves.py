@@ -11,6 +11,7 @@ from fastmemo.kernels.icg.blocks import BLOCK_MOVES, Block
 from fastmemo.kernels.icg.layout import Rules
 from fastmemo.kernels.icg.surroundings import (
     ENERGY_CHANGES,
+    FAR,
     IMPOSSIBLE,
     NEXT,
     SURROUNDINGS,
@@ -25,12 +26,13 @@ _STEPS = (_MADE * [[-1], [1]]).astype(np.int32).ravel()
 _CHANGES = (_MADE * ENERGY_CHANGES).astype(np.int8).ravel()
 
 _MANY_ON_A_RING = 64
+_FEW_PARTICLES = 6
 
 
 @kernel(inline=True)
 def encode_proposals(rules: Rules, row: NDArray[np.int32], block: Block, live: int) -> None:
     """Work out, in vector code, all of each move's place in the tables but its distances."""
-    for move in range(np.uint64(live)):
+    for move in range(np.uint64(live + -live % 64)):  # Whole vectors leave no slow remainder.
         proposal = 2 * block.permits[move] + (block.directions[move] > 0)
         block.codes[move] = SURROUNDINGS * proposal + walls_beside(rules, row, block.slots[move])
 
@@ -52,15 +54,19 @@ def apply_moves(
     a loop of its own for each setting of the flags. The energy needs `encode_proposals` first.
     """
     live_moves = range(np.uint64(first), np.uint64(stop))
-    if rules.thermal and level is None and not traces_width:  # LLVM does not split this one off.
+    few = len(row) - 2 <= _FEW_PARTICLES
+    if rules.thermal and level is None and not (traces_width or few):  # LLVM leaves this one out.
         set_markers(rules, row, 0)
         for move in live_moves:
-            _move_by_energy(rules, row, block, move)
+            _move_by_table(rules, row, block, move)
     elif rules.thermal or traces_energy:
-        set_markers(rules, row, 0)
+        set_markers(rules, row, FAR * few)
         energy = block.energies[first]
         for move in live_moves:
-            change = _move_by_energy(rules, row, block, move)
+            if few:
+                change = _move_by_comparison(rules, row, block, move)
+            else:
+                change = _move_by_table(rules, row, block, move)
             if traces_width:
                 energy += change
                 block.widths[move + NEXT], block.energies[move + NEXT] = row_width(row), energy
@@ -120,7 +126,7 @@ def _move_freely(rules: Rules, row: NDArray[np.int32], block: Block, move: Any) 
 
 
 @kernel(inline=True)
-def _move_by_energy(rules: Rules, row: NDArray[np.int32], block: Block, move: Any) -> Any:
+def _move_by_table(rules: Rules, row: NDArray[np.int32], block: Block, move: Any) -> Any:
     """Make a move if its permit allows, and return the change of energy."""
     slot = block.slots[move]
     entry = np.uint32(block.codes[move] + distances(row, slot))
@@ -128,6 +134,25 @@ def _move_by_energy(rules: Rules, row: NDArray[np.int32], block: Block, move: An
     if rules.ring is not None:
         set_markers(rules, row, 0)
     return _CHANGES[entry]
+
+
+@kernel(inline=True)
+def _move_by_comparison(rules: Rules, row: NDArray[np.int32], block: Block, move: Any) -> Any:
+    """Do the same in more instructions but less time, for where each move waits for the last."""
+    slot, direction = block.slots[move], block.directions[move]
+    site = row[slot]
+    ahead, behind = row[np.uint64(slot + direction)], row[np.uint64(slot - direction)]
+    target = np.int32(site + direction)
+    joins, leaves = ahead == np.int32(target + direction), behind == np.int32(site - direction)
+    change = np.int64(joins) - np.int64(leaves)
+    after = simd.where(ahead == target, site, target)
+    if rules.ring is None:
+        outside = np.uint32(target) >= np.uint32(rules.sites)
+        after = simd.where(_is_stuck(rules, site) if rules.sticky else outside, site, after)
+    row[slot] = after = simd.where((block.permits[move] >> (change + 1)) & 1 != 0, after, site)
+    if rules.ring is not None:
+        set_markers(rules, row, 0)
+    return simd.where(after == site, 0, change)
 
 
 @kernel(inline=True)
