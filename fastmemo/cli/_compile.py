@@ -62,14 +62,15 @@ def _icg(rng: np.random.Generator) -> None:
 
 
 def _special(rng: np.random.Generator) -> None:
-    shapes = (4,), (1000,), (300_000,), (3, 3), (100, 100), (50_000, 3), (3, 50_000)
+    vectors = (4,), (1000,), (3_000_000,)
+    shapes = *vectors, (32, 10), (1000, 10), (1000, 1000), (500, 2000), (3, 50_000), (4, 50, 60)
     for dtype, shape in itertools.product(_FLOATS, shapes):
         scores = rng.standard_normal(shape).astype(dtype)
         for axis in (None, *range(len(shape))):
             special.softmax(scores, axis)
             special.log_softmax(scores, axis)
             special.logsumexp(scores, axis)
-            special.logsumexp(scores, axis, b=abs(scores))
+        special.logsumexp(scores, -1, b=abs(scores))
         for top in (None, 2, shape[-1] // 3 + 1):
             special.rank_scores(_with_near_ties(scores), top=top)
         special.logsumexp(np.full_like(scores, -np.inf), -1)
