@@ -45,7 +45,7 @@ class DegreeSelection:
     cross_validation : CrossValidation
         The errors behind those two lists, by ascending degree.
     bic : ndarray or None
-        Each degree's criterion, less the lowest. It is None if the folds chose the degree.
+        Each degree's criterion, less the chosen one's. It is None if the folds chose the degree.
     """
 
     degree: int
@@ -88,8 +88,9 @@ def select_degree(
     """Find the lowest degree that no higher one improves on beyond noise, and those that overfit.
 
     By default the degree and the noise are chosen together, by the Bayesian information criterion.
-    So a slow wander that neighbouring points share does not pass for a trend. The higher degrees
-    are then judged on ten folds, which are shuffled, or are runs of x if the noise is correlated.
+    So a slow wander that neighbouring points share does not pass for a trend. Ten folds, which are
+    shuffled, or are runs of x if the noise is correlated, rule out any degree with over twice the
+    error of a lower one, and judge the degrees above the chosen one.
 
     Parameters
     ----------
@@ -157,7 +158,10 @@ def select_degree(
         best = int(errors.mean(axis=1).argmin())
         chosen = next(row for row in range(best + 1) if judge(row, best).overfits_hawkins)
     else:
-        chosen = int(bic[: len(candidates)].argmin())
+        # The criterion assumes equal noise, and so rewards a curve for chasing a few wild points.
+        means = errors.mean(axis=1)
+        predicts = means <= 2 * np.minimum.accumulate(means)
+        chosen = int(np.where(predicts, bic[: len(candidates)], np.inf).argmin())
         bic = bic[: len(candidates)] - bic[chosen]
     verdicts = {candidates[row]: judge(chosen, row) for row in range(chosen + 1, len(candidates))}
     return DegreeSelection(

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.model_selection import TimeSeriesSplit
-from statsmodels.datasets import co2, sunspots
+from statsmodels.datasets import co2, engel, sunspots
 
 from fastmemo.polynomial import select_degree
 from tools import polynomial_verdicts as simulated
@@ -60,3 +60,8 @@ def test_sunspots_have_none():
     chosen = select_degree(yearly["YEAR"], yearly["SUNACTIVITY"])
     assert chosen.degree == chosen.bic.argmin() == 0
     assert chosen.fit.noise.length_scale > 1
+
+
+def test_a_degree_that_chases_one_rich_household_is_ruled_out():
+    households = engel.load_pandas().data
+    assert select_degree(households.income, households.foodexp).degree == 2
