@@ -1,6 +1,7 @@
 """The rules of the layout that a reader could not check at a glance."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ MAY_IMPORT = {
     "kernels": {"_jit"},
     "_threads": {"_arrays", "_jit", "kernels"},
     **{layer: {"_arrays", "_jit", "_threads", "kernels", "", *PUBLIC} for layer in PUBLIC},
-    **{layer: {"_arrays", "_threads", "", *PUBLIC, *ADAPTERS} for layer in ADAPTERS},
+    **{layer: {"_arrays", "_jit", "_threads", "", *PUBLIC, *ADAPTERS} for layer in ADAPTERS},
     "__main__": {"cli"},
     "": {"_threads", *PUBLIC, *ADAPTERS},
 }
@@ -57,7 +58,6 @@ def test_nothing_else_is_at_the_top():
 
 def test_imports_point_one_way_and_at_public_names():
     pairs = [(module, name) for module in FILES for name in imports(module)]
-    pairs = [pair for pair in pairs if not pair[0].startswith(("fastmemo.cli", "fastmemo.plot"))]
     assert [pair for pair in pairs if not may_import(*pair)] == []
 
 
@@ -76,3 +76,9 @@ def test_imports_point_one_way_and_at_public_names():
 )
 def test_a_wrong_import_would_be_found(importer, name):
     assert not may_import(f"fastmemo.{importer}", name)
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = {module: {home(name) for name in imports(module)} & set(FILES) for module in FILES}
+    del graph["fastmemo"]  # It imports its names on first use.
+    assert set(graph) <= set(graphlib.TopologicalSorter(graph).static_order())
