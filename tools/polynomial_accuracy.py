@@ -1,4 +1,4 @@
-"""Print the accuracy tables of docs/polynomial.md, against solutions in exact fractions."""
+"""Print the accuracy tables of docs/accuracy.md, against solutions in exact fractions."""
 
 import sys
 import warnings

@@ -1,4 +1,4 @@
-"""Print the table of docs/polynomial.md that shows, by simulation, how often verdicts are right."""
+"""Print the table of docs/accuracy.md that shows, by simulation, how often verdicts are right."""
 
 from collections.abc import Callable
 from functools import partial

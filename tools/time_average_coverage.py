@@ -1,4 +1,4 @@
-"""Print how often `Run.time_average`'s 95% interval holds the exact mean, for docs/icg.md."""
+"""Print how often `Run.time_average`'s 95% interval holds the exact mean, for docs/accuracy.md."""
 
 import warnings
 
