@@ -310,3 +310,17 @@ def test_a_progress_bar_shows_on_a_terminal_alone(run):
             process.kill()
             os.close(screen)
     assert b"0%|" in shown
+
+
+def test_a_table_gives_the_step_of_its_values(run):
+    text = run("scan --sites 40 --particles 10 20 --steps 1e6 --times 0 100 --seed 1 --out s")[1]
+    last = icg.load("s/1.npz").to_dict(final=True)
+    assert last["step"] == [100]
+    for table in (text, run("show s/0.npz s/1.npz --table")[1]):
+        assert table.split()[-3:] == ["1,000,000", "100", f"{last['mean_width'][0]:.2f}"]
+
+
+def test_resume_warns_of_past_times_unless_they_are_log_times(run):
+    run(f"{SIMULATE} --every 500 --out run.npz")
+    assert run("resume run.npz --steps 2e3 --log-times 20")[::2] == (0, "")
+    assert "from step 50," in run("resume run.npz --steps 3e3 --times 50 3000")[2]

@@ -2,6 +2,7 @@
 
 import itertools
 import time
+import warnings
 from argparse import Namespace
 from collections import defaultdict
 from dataclasses import fields
@@ -122,8 +123,10 @@ def _first_passage(options: Namespace, client: Any) -> Result:
 
 
 def _resume(options: Namespace, client: Any) -> Result:
-    if options.steps is None and options.log_times is not None:
-        options.steps = icg.load(options.file).total_steps
+    if options.log_times is not None:
+        warnings.filterwarnings("ignore", "times left out")  # These always begin at step 0.
+        if options.steps is None:
+            options.steps = icg.load(options.file).total_steps
     return icg.resume(
         options.file, options.steps, **_schedule(options), **_playing(options, client)
     )

@@ -54,9 +54,11 @@ def table_of(runs: icg.Scan, averaged: Sequence[str], discard: int | None) -> Re
         for name, value in facts[0].items()
         if all(each[name] == value for each in facts)
     }
+    is_behind = any(len(run.times) and run.times[-1] < run.steps for run in runs)
     rows = [
         {name: str(value) for name, value in each.items() if name not in shared}
         | {"steps": _steps(run)}
+        | ({"last record": f"{run.times[-1]:,}"} if is_behind and len(run.times) else {})
         | _last_values(run)
         for each, run in zip(facts, runs, strict=True)
     ]

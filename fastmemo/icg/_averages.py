@@ -80,14 +80,19 @@ def _is_doubtful(average: TimeAverage) -> bool:
 
 
 def _evenly_spaced(times: Array, first: int) -> Array:
-    """Return the indices of the records from step ``first`` on that keep the longest stride."""
+    """Return the indices of the records from step ``first`` on that keep one stride throughout."""
     steps, indices = np.unique(times, return_index=True)
     steps, indices = steps[steps >= first], indices[steps >= first]
     if len(steps) >= _FEWEST_RECORDS:
         gaps = np.diff(steps)
-        on_stride = (steps - steps[gaps.argmax()]) % gaps.max() == 0
-        if on_stride.sum() >= _FEWEST_RECORDS and not np.diff(steps[on_stride], 2).any():
-            return indices[on_stride]
+        longest = int(gaps.max())
+        # An extension's stride need not be a multiple of the last: 20 and 50 meet every 100 steps.
+        rounder = [k * 10 ** int(math.log10(longest)) for k in (2, 5, 10)]
+        grids = [(0, stride) for stride in rounder if longest <= stride <= steps[-1]]
+        for origin, stride in [(steps[gaps.argmax()], longest), *grids]:
+            on_stride = (steps - origin) % stride == 0
+            if on_stride.sum() >= _FEWEST_RECORDS and not np.diff(steps[on_stride], 2).any():
+                return indices[on_stride]
     raise ValueError(
         f"a time average needs {_FEWEST_RECORDS} or more evenly spaced records from step "
         f"{first:,} (discard) on; record with every, or by default"

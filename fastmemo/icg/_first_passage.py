@@ -5,8 +5,7 @@ import os
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastmemo._arrays import as_count
-from fastmemo.icg._game import MAX_MOVES_PER_RUN, Game, as_game
+from fastmemo.icg._game import Game, as_game, as_steps
 from fastmemo.icg._observables import Levels
 from fastmemo.icg._passage import FirstPassage, passage_of
 from fastmemo.icg._rounds import Workers
@@ -61,10 +60,9 @@ def first_passage(
     (True, 0.0)
     """
     levels = Levels(widths)
-    most = MAX_MOVES_PER_RUN // as_game(game).moves
     run = play(
         game,
-        as_count(max_steps, "max_steps", maximum=most),
+        as_steps(max_steps, as_game(game), name="max_steps"),
         Schedule(np.empty(0, np.int64), None),
         (levels,),
         replicas=replicas,

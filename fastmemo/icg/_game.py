@@ -114,9 +114,9 @@ def as_game(game: Any) -> Game:
     return game
 
 
-def as_steps(steps: Any, game: Game, *, minimum: int = 0) -> int:
+def as_steps(steps: Any, game: Game, *, minimum: int = 0, name: str = "steps") -> int:
     """Check a ``steps`` argument."""
-    return as_count(steps, "steps", minimum=minimum, maximum=MAX_MOVES_PER_RUN // game.moves)
+    return as_count(steps, name, minimum=minimum, maximum=MAX_MOVES_PER_RUN // game.moves)
 
 
 def acceptance(game: Game) -> list[Fraction]:

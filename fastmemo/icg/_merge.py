@@ -1,17 +1,19 @@
 """Joining the runs of a job array into one ensemble."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
+from fastmemo._arrays import Array
 from fastmemo.icg._ensemble import first_difference
 from fastmemo.icg._layouts import zeros
-from fastmemo.icg._records import add_records, record_layout, require_room
+from fastmemo.icg._records import add_records, record_layout, records_at, require_room
 from fastmemo.icg._run import Run, load
 
-_SHARED = (
+_SHARED: tuple[str, ...] = (
     "game",
     "seed",
     "branch",
@@ -19,8 +21,6 @@ _SHARED = (
     "observables",
     "total_steps",
     "steps",
-    "times",
-    "pending_times",
 )
 
 
@@ -36,7 +36,8 @@ def merge(runs: Iterable[Run | str | os.PathLike[str]]) -> Run:
     Returns
     -------
     Run
-        All their replicas, in order. It can be saved and resumed.
+        All their replicas, in order. It can be saved and resumed. Jobs that were extended in
+        different stages keep the times that they share, with a warning if all of them lose some.
 
     Raises
     ------
@@ -79,12 +80,21 @@ def merge(runs: Iterable[Run | str | os.PathLike[str]]) -> Run:
             "give each job its own first_replica"
         )
 
-    shape = len(replica_ids), len(first.times)
+    times = _in_all([part.times for part in parts])
+    if len(times) < (fewest := min(len(part.times) for part in parts)):
+        warnings.warn(
+            f"the runs differ in times: each has {fewest:,} records or more, and the merge keeps "
+            f"the {len(times):,} that they share",
+            stacklevel=2,
+        )
+    shape = len(replica_ids), len(times)
     require_room(first.game, first.observables, *shape)
     records = zeros(record_layout(first.game, first.observables, *shape))
     for part in parts:
         rows = replica_ids.searchsorted(part.replica_ids)
-        add_records(first.observables, records, part._records, rows, slice(None))
+        columns = np.s_[:] if np.array_equal(part.times, times) else part.times.searchsorted(times)
+        kept = records_at(first.observables, part._records, columns)
+        add_records(first.observables, records, kept, rows, slice(None))
     state = {
         name: np.concatenate([part._state[name] for part in parts])[order] for name in first._state
     }
@@ -95,10 +105,19 @@ def merge(runs: Iterable[Run | str | os.PathLike[str]]) -> Run:
         first,
         replica_ids=replica_ids,
         start=start,
+        times=times,
+        pending_times=_in_all([part.pending_times for part in parts]),
         stream_since=max(part.stream_since for part in parts),
         _state=state,
         _records=records,
     )
+
+
+def _in_all(schedules: list[Array]) -> Array:
+    shared = schedules[0]
+    for times in schedules[1:]:
+        shared = shared[np.isin(shared, times)]
+    return shared
 
 
 def _require_one_ensemble(parts: list[Run], names: list[str]) -> None:
@@ -106,6 +125,8 @@ def _require_one_ensemble(parts: list[Run], names: list[str]) -> None:
     for part, name in zip(parts, names, strict=True):
         each_has_a_start = first.start.ndim == part.start.ndim == 2
         compared = _SHARED if each_has_a_start else (*_SHARED, "start")
+        if first.every != part.every and (first.fixed_stride or part.fixed_stride):
+            compared += ("times", "pending_times")  # No extension explains another chosen stride.
         if difference := first_difference(first, part, compared):
             remedy = "" if first.finished and part.finished else "; finish both with resume first"
             raise ValueError(f"{names[0]} and {name} differ in {difference}{remedy}")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmemo._arrays import require_memory
+from fastmemo._arrays import Array, require_memory
 from fastmemo.icg._engine import engine_of
 from fastmemo.icg._game import Game
 from fastmemo.icg._layouts import Arrays, Layout, layout_bytes
@@ -67,9 +67,9 @@ def require_room(game: Game, observables: Observables, replicas: int, times: int
     )
 
 
-def first_records(observables: Observables, records: Arrays, count: int) -> Arrays:
-    """Return views of the first ``count`` times."""
-    cuts: dict[str, Any] = {"each": np.s_[:, :count], "sum": np.s_[:count]}
+def records_at(observables: Observables, records: Arrays, times: slice | Array) -> Arrays:
+    """Return the records with these indices in time. A slice gives views."""
+    cuts: dict[str, Any] = {"each": np.s_[:, times], "sum": times}
     return {each.array: records[each.array][cuts[each.reduction]] for each in _timed(observables)}
 
 

@@ -17,7 +17,7 @@ from fastmemo.icg._batch import Batch, PlayedBatch, play_batch
 from fastmemo.icg._layouts import Arrays, zeros
 from fastmemo.icg._observables import Levels
 from fastmemo.icg._pace import Pace
-from fastmemo.icg._records import add_records, first_records, record_layout
+from fastmemo.icg._records import add_records, record_layout, records_at
 from fastmemo.icg._run import Run
 from fastmemo.kernels.icg import NOT_YET
 
@@ -77,7 +77,7 @@ def rounds(
     spare = {name: np.empty_like(a) for name, a in run._state.items()} if keep_last else run._state
     pace = Pace(run, remote=executor is not None, longest_round=longest_round, deadline=deadline)
     if len(run.times):  # The records that it came with can now be freed.
-        run = replace(run, _records=first_records(observables, records, len(run.times)))
+        run = replace(run, _records=records_at(observables, records, slice(len(run.times))))
     yield run
 
     while not run.finished and pace.has_time():
@@ -100,7 +100,7 @@ def rounds(
             times=schedule[:recorded],
             pending_times=schedule[recorded:],
             _state=state,
-            _records=first_records(observables, records, recorded),
+            _records=records_at(observables, records, slice(recorded)),
         )
         yield run
 

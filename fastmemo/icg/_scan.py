@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import time
 from collections.abc import Iterable
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastmemo._arrays import as_real, require_memory
+from fastmemo._arrays import require_memory
 from fastmemo.icg._game import Game, as_steps
 from fastmemo.icg._layouts import Arrays
 from fastmemo.icg._observables import Observe, as_observables
@@ -19,7 +18,7 @@ from fastmemo.icg._records import footprint, require_room
 from fastmemo.icg._rounds import SharedBar, Workers, steps_bar
 from fastmemo.icg._run import Run
 from fastmemo.icg._schedule import as_schedule
-from fastmemo.icg._simulate import simulate
+from fastmemo.icg._simulate import as_deadline, simulate
 from fastmemo.icg._starts import Start, as_numbering, as_start
 from fastmemo.icg._storage import as_path
 from fastmemo.icg._streams import as_seed, derived
@@ -111,8 +110,7 @@ def scan(
     1   0.0  10000
     2   1.0  10000
     """
-    deadline = math.inf if max_time is None else as_real(max_time, "max_time", low=0)
-    deadline += time.monotonic()
+    deadline = as_deadline(max_time)
     games = list(games) if isinstance(games, Iterable) else []
     if not games or not all(isinstance(game, Game) for game in games):
         raise TypeError("games must be a list of one or more Games")

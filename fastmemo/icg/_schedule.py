@@ -53,6 +53,9 @@ def stretched(whole: Schedule, old_steps: int, steps: int, *, after: int) -> Sch
     """
     if whole.fixed or (whole.every and steps < old_steps):
         return as_schedule(steps, whole.every, None, after=after)._replace(fixed=whole.fixed)
+    if steps < old_steps:
+        times = np.append(whole.times[whole.times < steps], steps)
+        return Schedule(times[times > after], None)
     if not whole.every and (log_gap := _log_gap(whole.times)):
         last = int(whole.times[-1])
         gaps = max(round(math.log(max(steps / last, 1)) / log_gap), 1)
@@ -60,8 +63,8 @@ def stretched(whole: Schedule, old_steps: int, steps: int, *, after: int) -> Sch
         later = Schedule(times[times > old_steps], None)
     else:
         later = as_schedule(steps, None, None, after=old_steps)
-    kept = whole.times[(whole.times > after) & (whole.times <= steps)]
-    return Schedule(np.concatenate([kept, later.times]), later.every if len(later.times) else None)
+    kept = whole.times[whole.times > after]
+    return Schedule(np.concatenate([kept, later.times]), later.every)
 
 
 def looks_chosen(every: int | None, steps: int) -> bool:

@@ -133,9 +133,15 @@ def play(
     **beginning: Any,
 ) -> Run:
     """Check the keywords of `simulate`, and play a new run or the checkpoint's."""
-    deadline = _deadline(max_time)
+    deadline = as_deadline(max_time)
     interval = as_real(checkpoint_every, "checkpoint_every", low=0)
     executor = as_executor(executor)
+    if isinstance(start := beginning["start"], Run) and not start.finished:
+        warnings.warn(
+            f"start is an unfinished run: the quench begins from its step {start.steps:,} of "
+            f"{start.total_steps:,}",
+            stacklevel=3,
+        )
 
     def plan(held: Run | None) -> Run:
         chosen = held.seed if held and seed is None else as_seed(seed)
@@ -154,7 +160,8 @@ def play(
         return finish(run, executor, bar, deadline)
 
 
-def _deadline(max_time: float | None) -> float:
+def as_deadline(max_time: float | None) -> float:
+    """Return the `time.monotonic` at which ``max_time`` runs out."""
     if max_time is None:
         return math.inf
     return time.monotonic() + as_real(max_time, "max_time", low=0)
@@ -236,7 +243,7 @@ def resume(
     ...     resume(f"{folder}/run.npz", 300).times
     array([  0, 100, 200, 300])
     """
-    deadline, observables = _deadline(max_time), as_observables(observe)
+    deadline, observables = as_deadline(max_time), as_observables(observe)
     path = as_path(path, "path")
     interval = as_real(checkpoint_every, "checkpoint_every", low=0)
     path.stat()  # A missing file is reported as that, and not as a folder that cannot be written.
@@ -271,10 +278,17 @@ def _replanned(run: Run, steps: Any, every: Any, times: Any) -> Run:
         schedule = stretched(whole, run.total_steps, total_steps, after=recorded_up_to)
     else:
         schedule = as_schedule(total_steps, every, times, after=recorded_up_to)
-        if times is not None and not len(schedule.times) and not np.isin(times, run.times).all():
-            raise ValueError(
-                f"times all lie before step {run.steps:,}, where the run stands; "
+        covered = np.concatenate([run.times, schedule.times])
+        if times is not None and len(missed := np.setdiff1d(times, covered)):
+            past = (
+                f"before step {run.steps:,}, where the run stands; "
                 "to record them, simulate again with the run's seed"
+            )
+            if not len(schedule.times):
+                raise ValueError(f"times all lie {past}")
+            warnings.warn(
+                f"times left out: {len(missed):,} from step {int(missed[0]):,}, lying {past}",
+                stacklevel=5,
             )
     return replace(
         run,

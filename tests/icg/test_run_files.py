@@ -84,7 +84,8 @@ def test_an_extended_run_keeps_its_stride_and_its_records(path):
         assert_same_run(icg.resume(path, 2050), icg.simulate(GAME, 2050, every=100, **OPTIONS))
     assert icg.resume(path, 2200).times[-4:].tolist() == [2000, 2050, 2100, 2200]
     assert icg.resume(path, 4000, every=1000).times[-3:].tolist() == [2200, 3000, 4000]
-    run = icg.resume(path, 5000, times=[10, 4500])
+    with pytest.warns(UserWarning, match="times left out"):
+        run = icg.resume(path, 5000, times=[10, 4500])
     assert run.times[-2:].tolist() == [4000, 4500]
     assert_same_run(run, icg.simulate(GAME, 5000, times=run.times, **OPTIONS))
     assert icg.resume(path, 1e4).times[-1] == 1e4
@@ -122,6 +123,35 @@ def test_jobs_extended_at_different_steps_still_merge(tmp_path):
     icg.simulate(GAME, 2e7, seed=1, checkpoint=paths[1], first_replica=1)
     merged = icg.merge(icg.resume(path, 4e7) for path in paths)
     assert len(merged.times) == 1001 + 400
+
+
+def test_jobs_extended_in_different_stages_merge_on_shared_times(tmp_path):
+    def job(replica, *totals):
+        path, options = tmp_path / str(replica), {"first_replica": replica, "replicas": 1}
+        icg.simulate(GAME, 1e4, checkpoint=path, **OPTIONS | options)
+        return [icg.resume(path, steps) for steps in totals][-1]
+
+    jobs = [job(0, 2e4, 1e5), job(1, 1e5)]
+    times = [*range(0, 10**4, 10), *range(10**4, 10**5 + 1, 100)]
+    direct = icg.simulate(GAME, 1e5, times=times, **OPTIONS | {"replicas": 2, "first_replica": 0})
+    merged = icg.merge(jobs)
+    assert merged.times.tolist() == times
+    np.testing.assert_equal((merged._state, merged._records), (direct._state, direct._records))
+    with pytest.warns(UserWarning, match="keeps the 1,901 that they share"):
+        icg.merge([jobs[0], job(2, 5e4, 1e5)])
+
+
+@pytest.mark.parametrize("times", [icg.log_times(1e13, 20), [0, 100, 10**13]])
+def test_a_shortened_plan_records_its_last_step(path, times):
+    icg.simulate(GAME, 1e13, times=times, checkpoint=path, max_time=0)
+    assert icg.resume(path, 6e7).times.tolist() == [*(t for t in times if t < 6e7), 6e7]
+
+
+def test_past_times_that_were_never_recorded_are_named(path):
+    icg.simulate(GAME, 1e4, every=100, checkpoint=path)
+    with pytest.warns(UserWarning, match="left out: 1 from step 50,") as caught:
+        run = icg.resume(path, 2e4, times=[50, 100, 20_000])
+    assert (run.times[-2:].tolist(), caught[0].filename) == ([10_000, 20_000], __file__)
 
 
 @pytest.mark.parametrize(

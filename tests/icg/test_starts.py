@@ -93,3 +93,9 @@ def test_an_impossible_start_is_named(change, options, message):
     earlier = icg.simulate(GAME, 10, replicas=3)
     with pytest.raises(ValueError, match=message):
         icg.simulate(dataclasses.replace(GAME, **change), 10, **{"start": earlier} | options)
+
+
+def test_a_quench_from_an_unfinished_run_names_the_step():
+    early = icg.simulate(GAME, 1e13, max_time=0)
+    with pytest.warns(UserWarning, match=f"from its step {early.steps:,} of 10,000,000,000,000"):
+        icg.simulate(GAME, 10, start=early)

@@ -77,3 +77,14 @@ def test_a_profile_and_an_unobserved_width_are_averaged_too():
 def test_an_impossible_average_is_named(schedule, arguments, message):
     with pytest.raises(ValueError, match=message):
         icg.simulate(GAME, 1e4, **schedule).time_average(**arguments)
+
+
+@pytest.mark.parametrize(
+    "totals", [(2e4, 5e4), (20_007, 50_003), (31_620, 31_690), (14_130, 14_170, 5e4)]
+)
+def test_any_default_extension_can_be_averaged(totals, tmp_path):
+    icg.simulate(GAME, totals[0], replicas=4, seed=1, checkpoint=tmp_path / "run")
+    for steps in totals[1:]:
+        run = icg.resume(tmp_path / "run", steps)
+    expected = run.width[:, run.times % 100 == 0].mean()
+    assert run.time_average(discard=0).mean == pytest.approx(expected)
