@@ -65,7 +65,7 @@ def with_numpy(name, axis):
             gaps - np.log(total) if name == "log_softmax" else (peak + np.log(total)).squeeze(axis)
         )
 
-    return Contender("NumPy", lambda x: partial(compute, x))
+    return Contender("NumPy", lambda x: partial(compute, np.asarray(x)))
 
 
 def with_onnx(name):
