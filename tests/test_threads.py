@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastmemo
-from fastmemo._threads import executor_map, spans, thread_map
+from fastmemo._threads import executor_map, pool, spans, thread_map
 
 
 @given(st.integers(0, 500), st.integers(1, 50))
@@ -121,3 +121,18 @@ def test_a_job_that_is_not_large_stays_on_its_thread(set_threads):
     set_threads(2)
     threads = thread_map(lambda _: time.sleep(0.01) or threading.get_ident(), range(9), large=False)
     assert set(threads) == {threading.get_ident()}
+
+
+@pytest.mark.parametrize(("seat", "expected"), [(1, 10), (2, 1), (3, 1)])
+def test_a_helper_leaves_a_seat_that_calls_no_longer_need(monkeypatch, seat, expected):
+    helpers, waits = pool._Pool(), []
+
+    def wait_while_two_threads_work(*_):
+        waits.append(seat)
+        if len(waits) < 10:
+            helpers.team(2, 0.0)
+
+    monkeypatch.setattr(pool, "serve", wait_while_two_threads_work)
+    helpers.team(4, 0.0)
+    helpers._sit(seat, 0)
+    assert len(waits) == expected

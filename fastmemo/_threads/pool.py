@@ -49,7 +49,7 @@ class _Pool(Executor):
 
     def __init__(self) -> None:
         self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._size = self._calls = 0
+        self._size = self._calls = self._seats = 0
         self._board = np.zeros((FIRST_SEAT + MAX_THREADS, LINE_WORDS), np.int64)
         self._streak = self._streak_ends = 0.0
         self._seated: set[int] = set()
@@ -62,6 +62,7 @@ class _Pool(Executor):
     def team(self, seats: int, seconds: float) -> Board:
         """Return a board with so many seats for a call, and fill them if that is worth its cost."""
         self._calls += 1
+        self._seats = seats
         if len(self._seated) < seats - 1:
             now = perf_counter()
             self._streak = seconds + self._streak * (now < self._streak_ends)
@@ -80,7 +81,7 @@ class _Pool(Executor):
         self._seated.add(seat)
         # A call may count on this seat while its thread waits for the interpreter, on its way out.
         calls = -1
-        while calls != self._calls and recalls == self._board[RECALLS, 0]:
+        while calls != self._calls and seat < self._seats and recalls == self._board[RECALLS, 0]:
             calls = self._calls
             serve(self._board, seat, recalls)
         self._seated.discard(seat)
