@@ -105,6 +105,8 @@ def _add_cost_scale(ax: Axes, best: BestThreshold, costs: tuple[float, float]) -
 
 def _spread_around(ax: Axes, optimum: float, ascending: Array) -> None:
     """Give room to an optimum that a linear axis would press against an end, or against 0."""
+    from matplotlib.ticker import LogLocator
+
     if len(ascending) < 2:
         return
     lowest, highest = ascending.item(0), ascending.item(-1)
@@ -115,7 +117,11 @@ def _spread_around(ax: Axes, optimum: float, ascending: Array) -> None:
         ax.set_xlim(max(lowest, 1e-3), min(highest, 1 - max((1 - optimum) / 100, 1e-16)))
     elif 0 <= lowest < optimum < room:
         ax.set_xscale("log")
-        ax.set_xlim(max(lowest, optimum / 100), highest)
+        ax.set_xlim(left := max(lowest, optimum / 100), highest)
+        if highest < 100 * left:  # Here matplotlib may label minor ticks, which overprint.
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            ax.xaxis.set_major_formatter("{x:g}")
+            ax.xaxis.set_minor_formatter("")
     elif max(abs(optimum), typical := float(np.median(np.abs(ascending)))) < room / 4:
         ax.set_xscale("symlog", linthresh=typical)
 

@@ -52,6 +52,17 @@ def test_the_scores_around_the_optimum_get_room(squash):
     assert 0.1 < left < right - 0.07 < 0.85
 
 
+@pytest.mark.parametrize("lowest", [0.08, 0.03, 0.011])
+def test_the_labels_of_a_short_log_axis_stay_apart(lowest):
+    ax = plot.threshold_sweep(confusion_sweep([0, 1, 1], [lowest, 1.1 * lowest, 0.95]))
+    ax.figure.canvas.draw()
+    labels = [each for each in ax.get_xticklabels(which="both") if each.get_text()]
+    boxes = [each.get_window_extent() for each in labels]
+    assert ax.get_xscale() == "log"
+    assert {"0.1", "0.3"} <= {each.get_text() for each in labels}
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
 def test_given_thresholds_are_put_in_order():
     sweep = confusion_sweep([0, 1], [0.2, 0.8], thresholds=[0.9, 0.1, 0.5])
     drawn = lines(plot.threshold_sweep(sweep))
