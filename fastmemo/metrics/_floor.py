@@ -15,7 +15,7 @@ from fastmemo.metrics._direction import warn_if_reversed
 from fastmemo.metrics._given import count_at
 from fastmemo.metrics._groups import effective_size, grouped_samples
 from fastmemo.metrics._levels import Levels, find_levels
-from fastmemo.metrics._optimum import precision_of, threshold_between
+from fastmemo.metrics._optimum import above_all, midway, precision_of, threshold_between
 from fastmemo.metrics._proportions import as_confidence_level
 from fastmemo.metrics._samples import Samples
 
@@ -94,8 +94,9 @@ def threshold_at(
     -----
     Whatever the distribution, the r-th highest of m positive scores has a true TPR of at least q
     with probability ``P(Binomial(m, q) < r)`` or more. The threshold is that score, for the least r
-    that gives the confidence. For TNR it lies just above the r-th lowest negative. With weights or
-    groups, m is Kish's effective size, and the confidence is approximate.
+    that gives the confidence. For TNR it lies midway from the r-th lowest negative to the next
+    higher score. With weights or groups, m is Kish's effective size, and the confidence is
+    approximate.
 
     Examples
     --------
@@ -118,10 +119,8 @@ def threshold_at(
     share *= 1 - _ROUNDING
     if confidence_level is None:
         threshold = _best_in_sample(find_levels(samples), share, on_tpr, samples.dtype)
-    elif on_tpr:
-        threshold = _order_statistic(samples, share, on_tpr)
     else:
-        threshold = _just_above(_order_statistic(samples, share, on_tpr), samples.dtype)
+        threshold = _at_order_statistic(samples, share, on_tpr)
     tp, fp, tn, fn = count_at(samples, np.array([threshold])).ravel().tolist()
     found = FloorThreshold(threshold, tp / (tp + fn), tn / (tn + fp), tp, fp, tn, fn)
     if found.tpr + found.tnr <= 1:
@@ -129,17 +128,22 @@ def threshold_at(
     return found
 
 
-def _order_statistic(samples: Samples, share: float, on_tpr: bool) -> float:
-    """Return the score that completes a share of the highest positives, or lowest negatives."""
+def _at_order_statistic(samples: Samples, share: float, on_tpr: bool) -> float:
+    """Return the threshold on a share of the highest positives, or above the lowest negatives."""
     if samples.weights is not None:
         levels = find_levels(samples)
-        return levels.scores.item(_level_at(levels, share, on_tpr) + (not on_tpr))
+        scores, at = levels.scores, _level_at(levels, share, on_tpr)
+        return scores.item(at) if on_tpr else threshold_between(scores, at, at + 1, samples.dtype)
     scores, negatives = negatives_first(samples.positive, samples.scores)
     own = scores[negatives:] if on_tpr else scores[:negatives]
     count = math.ceil(share * len(own))
     rank = -count if on_tpr else count - 1
     own.partition(rank)
-    return own.item(rank)
+    score = own.item(rank)
+    if on_tpr:
+        return score
+    higher = scores.compress(scores > score)
+    return midway(higher.min().item(), score, samples.dtype) if higher.size else above_all(score)
 
 
 def _level_at(levels: Levels, share: float, on_tpr: bool) -> int:
@@ -186,10 +190,3 @@ def _share_to_demand(
             f"y_true has {size:,}; lower the floor or confidence_level, or set that to None"
         )
     return bisect.bisect_left(range(size), True, lo=1, key=is_enough) / size
-
-
-def _just_above(score: float, dtype: np.dtype[Any]) -> float:
-    if dtype.kind != "f":
-        return score + 1
-    with np.errstate(over="ignore"):
-        return math.nan if score == math.inf else float(np.nextafter(dtype.type(score), math.inf))

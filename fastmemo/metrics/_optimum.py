@@ -150,7 +150,11 @@ def threshold_between(scores: Array, upper: int, lower: int, dtype: np.dtype[Any
         return above_all(scores[1])
     if lower == len(scores):
         return -math.inf
-    high, low = scores.item(upper), scores.item(lower)
+    return midway(scores.item(upper), scores.item(lower), dtype)
+
+
+def midway(high: float, low: float, dtype: np.dtype[Any]) -> float:
+    """Return the value of ``dtype`` midway between two scores, or ``high`` if there is none."""
     if dtype.kind != "f":
         return (high + low + 1) // 2
     largest = float(np.finfo(dtype).max)

@@ -130,8 +130,16 @@ def test_a_confident_floor_is_an_order_statistic(size, dtype):
     assert pickle.loads(pickle.dumps(found)) == found
     found = threshold_at(labels, scores, tnr=0.9, confidence_level=0.99)
     pivot = negatives[int(binom.ppf(0.99, len(negatives), 0.9))]
-    assert found.threshold == (pivot + 1 if dtype == "i8" else np.nextafter(pivot, np.inf))
+    middle = (pivot + scores[scores > pivot].min()) / 2
+    assert found.threshold == (np.ceil(middle) if dtype == "i8" else middle)
     assert counts(found) == apply(labels, scores, None, found.threshold)
+
+
+@pytest.mark.parametrize("weights", [None, [0.1] * 50 + [0.3] * 50])
+@pytest.mark.parametrize(("top", "expected"), [(5.0, 4.5), (4.0, np.inf)])
+def test_a_floor_on_tnr_keeps_clear_of_the_scores(top, expected, weights):
+    labels, scores = [0] * 50 + [1] * 50, [1.0] * 25 + [4.0] * 25 + [top] * 50
+    assert threshold_at(labels, scores, tnr=0.9, sample_weight=weights).threshold == expected
 
 
 def test_new_samples_meet_the_floor_as_often_as_promised():
