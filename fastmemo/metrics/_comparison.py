@@ -101,13 +101,14 @@ def compare_scores(
     For AUC this is DeLong's test. For PCC, the standard error is that of the differences between
     the models' right answers. Tuned thresholds are scored on left-out samples, as in
     `pcc_interval`, and how much each flatters itself adds to the error. With groups, each one's
-    rows are summed first, and the test is Student's.
+    rows are summed first, and the test is Student's. If the smaller class has m samples or groups,
+    the p-value is at least a sign test's ``2 / 2**m``, and the interval widens to match.
 
     Examples
     --------
     >>> compare_scores([0] * 4 + [1] * 4, [1, 2, 3, 6, 4, 5, 7, 8], [1, 4, 6, 7, 2, 3, 5, 8])
     ScoreComparison(undecided: auc 0.8750 against 0.5000, difference=0.375,
-                    95% interval [-0.0251, 0.775], p_value=0.066)
+                    95% interval [-0.0768, 0.827], p_value=0.12)
     """
     as_choice(metric, "metric", ("auc", "pcc"))
     alpha, level = as_alpha(alpha), as_confidence_level(confidence_level)
@@ -171,14 +172,20 @@ def _compare_at(
 
 def _test(difference: float, se: float, design: Design, tail: float) -> tuple[float, float]:
     """Return the interval's margin, and the two-sided p-value."""
+    size = abs(difference)
     if se < _NO_SPREAD:
-        # All samples agree. What is left to doubt is the share of a class that none came from.
+        # All samples agree. What is left to doubt is the share of a class that none came from,
+        # where the difference may be 1 the other way.
         units = min(stratum.units for stratum in design)
-        return 1 - tail ** (1 / units), min(2 * (1 - abs(difference)) ** units, 1.0)
+        return (1 + size) * (1 - tail ** (1 / units)), min(2 * (1 + size) ** -units, 1.0)
     freedom = design.freedom()
-    margin, ratio = critical_value(tail, freedom) * se, abs(difference) / se
     if freedom == math.inf:
-        return margin, math.erfc(ratio / math.sqrt(2))
-    from scipy.special import stdtr
+        p_value = math.erfc(size / se / math.sqrt(2))
+    else:
+        from scipy.special import stdtr
 
-    return margin, 2 * float(stdtr(freedom, -ratio))
+        p_value = 2 * float(stdtr(freedom, -size / se))
+    # An unseen share may mirror the rest, so claim no more than a sign test in which all agree.
+    signs = min(s.size if s.shares is None else int(np.count_nonzero(s.shares)) for s in design)
+    margin = max(critical_value(tail, freedom) * se, 2 * size * (1 - tail ** (1 / signs)))
+    return margin, max(p_value, 2 * 0.5**signs)

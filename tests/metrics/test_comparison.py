@@ -52,8 +52,29 @@ def test_delong_against_the_matrix_of_all_pairs(sample, rng):
 def test_a_small_comparison():
     found = compare_scores([0] * 4 + [1] * 4, [1, 2, 3, 6, 4, 5, 7, 8], [1, 4, 6, 7, 2, 3, 5, 8])
     assert (found.difference, round(found.se, 4)) == (0.375, 0.2041)
-    assert found.p_value == pytest.approx(2 * stats.norm.sf(0.375 / found.se))
+    assert found.p_value == stats.binomtest(4, 4).pvalue
     assert pickle.loads(pickle.dumps(found)) == found
+
+
+def test_enough_samples_give_delongs_p_value():
+    found = compare_scores(LABELS, FIRST, SECOND)
+    assert found.p_value == pytest.approx(2 * stats.norm.sf(abs(found.difference) / found.se))
+
+
+@pytest.mark.parametrize("options", [{}, {"metric": "pcc", "thresholds": 1.5}])
+@pytest.mark.parametrize("other", [[3, 2, 1, 0], [3, 1, 2, 0]])
+def test_four_samples_decide_nothing(other, options):
+    found = compare_scores([0, 0, 1, 1], range(4), other, **options)
+    assert found.p_value == pytest.approx(0.5)
+    assert "undecided" in repr(found)
+
+
+@pytest.mark.parametrize("size", [5, 6])
+def test_a_verdict_takes_six_samples_a_class(size):
+    scores = np.arange(2 * size)
+    found = compare_scores(scores >= size, scores, -scores)
+    assert found.p_value == pytest.approx(stats.binomtest(size, size).pvalue)
+    assert (found.low > 0) == (size == 6)
 
 
 def test_many_samples_give_delongs_usual_interval():
