@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Hashable
+from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.special import logit
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import check_cv, cross_validate
+from sklearn.model_selection import StratifiedGroupKFold, check_cv, cross_validate
 from sklearn.utils import _safe_indexing, assert_all_finite, get_tags, indexable
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
@@ -65,8 +66,9 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     pos_label : label, optional
         The positive class. By default it is ``classes_[1]``, as throughout scikit-learn.
     cv : int, splitter, iterable of (train, test) indices, or "prefit"
-        A number means stratified folds. With "prefit", ``estimator`` is already trained and stays
-        as it is, so `fit` should get samples that it has not seen.
+        A number means stratified folds, which keep each of `fit`'s ``groups`` whole. With "prefit",
+        ``estimator`` is already trained and stays as it is, so `fit` should get samples that it
+        has not seen.
     response_method : {"auto", "predict_proba", "decision_function"}
         Where scores come from. "auto" takes the first of the two that the estimator has.
     probability : bool
@@ -129,7 +131,7 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 
         ``sample_weight`` weighs both. Of ``params``, ``groups`` goes to the splitter and the rest
         to the estimator's ``fit``, unless scikit-learn's metadata routing is on and decides. A
-        floor counts each of the ``groups`` as one sample.
+        floor counts each of the ``groups`` as one sample, or else each row, however often held out.
         """
         self._check_goal()
         as_choice(self.response_method, "response_method", ("auto", *_RESPONSE_METHODS))
@@ -151,6 +153,8 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             estimator, rows, scores = self.estimator, slice(None), self._scores(self.estimator, X)
         else:
             estimator, rows, scores = self._fit_folds(X, y, weights, params)
+            if groups is None and np.bincount(rows).max() > 1:
+                groups = np.arange(len(y))
 
         positive = y[rows] == self.classes_[self.classes_.tolist().index(self.pos_label_)]
         weights = None if weights is None else weights[rows]
@@ -222,7 +226,10 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
                 estimator=self.estimator,
                 method_mapping=MethodMapping().add(caller="fit", callee="fit"),
             )
-            .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+            .add(
+                splitter=self._grouped_cv(),
+                method_mapping=MethodMapping().add(caller="fit", callee="split"),
+            )
         )
 
     def __sklearn_tags__(self) -> Any:
@@ -234,6 +241,10 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     @property
     def _has_floor(self) -> bool:
         return self.tpr is not None or self.tnr is not None
+
+    def _grouped_cv(self) -> Any:
+        cv = 5 if self.cv is None else self.cv
+        return StratifiedGroupKFold(cv) if isinstance(cv, Integral) else cv
 
     def _check_goal(self) -> None:
         """Refuse a wrong goal before any fold is fitted."""
@@ -271,7 +282,8 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     ) -> tuple[Any, Any, Array]:
         """Return the estimator fitted on all rows, the rows held out, and their scores."""
         fit_params, fold_params, split_params = self._route(weights, params)
-        splits = list(check_cv(self.cv, y, classifier=True).split(X, y, **split_params))
+        cv = self.cv if split_params.get("groups") is None else self._grouped_cv()
+        splits = list(check_cv(cv, y, classifier=True).split(X, y, **split_params))
         if any((y[train] == y[train][:1]).all() for train, _ in splits):
             raise ValueError(
                 "cv leaves one fold only one class to train on; each class needs two samples, "

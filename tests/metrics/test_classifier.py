@@ -9,7 +9,14 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import get_scorer, make_scorer
-from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, cross_val_predict
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    RepeatedStratifiedKFold,
+    StratifiedGroupKFold,
+    TimeSeriesSplit,
+    cross_val_predict,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -56,11 +63,12 @@ def test_the_threshold_is_the_out_of_fold_optimum(weights):
 
 
 @pytest.mark.parametrize("routing", [False, True])
-def test_groups_and_weights_reach_their_users(routing):
-    expected = out_of_fold_best(WEIGHTS, cv=GroupKFold(3), groups=GROUPS).threshold
+@pytest.mark.parametrize(("cv", "splitter"), [(GroupKFold(3),) * 2, (3, StratifiedGroupKFold(3))])
+def test_groups_and_weights_reach_their_users(routing, cv, splitter):
+    expected = out_of_fold_best(WEIGHTS, cv=splitter, groups=GROUPS).threshold
     with sklearn.config_context(enable_metadata_routing=routing):
         inner = GaussianNB().set_fit_request(sample_weight=True) if routing else GaussianNB()
-        model = PCCThresholdClassifier(inner, cv=GroupKFold(3))
+        model = PCCThresholdClassifier(inner, cv=cv)
         assert model.fit(X, Y, sample_weight=WEIGHTS, groups=GROUPS).best_threshold_ == expected
 
 
@@ -88,6 +96,12 @@ def test_costs_and_floors(goal):
 def test_a_floor_counts_groups(cv):
     with pytest.raises(ValueError, match=r"needs 29 .*groups with positives"):
         PCCThresholdClassifier(GaussianNB().fit(X, Y), tpr=0.9, cv=cv).fit(X, Y, groups=GROUPS)
+
+
+def test_a_floor_counts_a_row_once_however_often_it_is_held_out():
+    cv = RepeatedStratifiedKFold(n_repeats=10, random_state=0)
+    with pytest.raises(ValueError, match=f"needs 299 .* has {Y.sum()};"):
+        PCCThresholdClassifier(GaussianNB(), tpr=0.99, cv=cv).fit(X, Y)
 
 
 def test_frames_in_different_orders_are_refused():
