@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmemo._arrays import as_count
-from fastmemo.plot._axes import axes_or_new
+from fastmemo.plot._axes import add_legend, axes_or_new
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -88,7 +88,7 @@ def reconstruction(
         formatter = ConciseDateFormatter(ax.xaxis.get_major_locator(), getattr(t, "tz", None))
         ax.xaxis.set_major_formatter(formatter)
     ax.set(xlabel=time_label, ylabel="value")
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+    add_legend(ax)
     return ax
 
 

@@ -1,7 +1,7 @@
 """Running and scoring the folds of every window."""
 
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
 
@@ -41,7 +41,7 @@ class Plan(NamedTuple):
 
 
 class _Draw(NamedTuple):
-    """One draw of folds, and where it belongs in the results."""
+    """One draw of folds, where it belongs in the results, and the columns that it leaves out."""
 
     plan: int
     window: int
@@ -50,17 +50,20 @@ class _Draw(NamedTuple):
     training: slice
     test: slice
     folds: Folds
+    left_out: list[int]
 
 
 class _Ledger(NamedTuple):
     """One plan's two kinds of error as ``[2, window, fold]``, its tally, and what is kept.
 
-    That is each window's removed times, reconstructions and predictions.
+    That is each window's removed times, reconstructions and predictions. ``left_out`` has the
+    columns that a window does not score, if any.
     """
 
     errors: Array
     tally: Array
     kept: dict[int, tuple[list[Any], list[Array], list[Array]]]
+    left_out: dict[int, list[int]]
 
 
 class Experiment:
@@ -109,7 +112,7 @@ class Experiment:
 
         shapes = [(2, len(windows.starts), plan.folds * plan.repeats) for plan in plans]
         ledgers = [
-            _Ledger(np.full(shape, np.nan), self.metric.blank_tally(), {}) for shape in shapes
+            _Ledger(np.full(shape, np.nan), self.metric.blank_tally(), {}, {}) for shape in shapes
         ]
         plain = list(plans) == [(1, 0, 1)] and not (rows.has_missing or self.keep or self.executor)
         if plain and self.model.all_windows:
@@ -117,8 +120,18 @@ class Experiment:
             ledgers[0].errors[1, :, 0] = self.metric.window_errors(forecasts, ledgers[0].tally)
         else:
             self._run_folds(plans, ledgers, total, progress)
-        baseline = self.metric.window_errors(naive_windows(rows, windows))
-        return [self._result(ledger, baseline) for ledger in ledgers]
+        shared = self._baseline({})
+        return [
+            self._result(ledger, self._baseline(ledger.left_out) if ledger.left_out else shared)
+            for ledger in ledgers
+        ]
+
+    def _baseline(self, left_out: dict[int, list[int]]) -> Array:
+        windows = self.splitter.windows
+        forecasts = naive_windows(self.panel.rows, windows)
+        for window, columns in left_out.items():
+            forecasts[windows.starts[window] : windows.stops[window], columns] = np.nan
+        return self.metric.window_errors(forecasts)
 
     def _run_folds(
         self, plans: Sequence[Plan], ledgers: list[_Ledger], total: int, progress: bool | None
@@ -152,16 +165,33 @@ class Experiment:
                 rng = as_rng(self.seed)
             rows = slice(first, start), slice(start, stop)
             for index, (count, ratio, repeats) in enumerate(plans):
-                for repeat in range(repeats):
-                    folds = self.splitter.draw(window, count, ratio, rng)
-                    yield _Draw(index, window, repeat * count, ratio, *rows, folds)
+                drawn: Iterable[Folds] = (
+                    self.splitter.draw(window, count, ratio, rng) for _ in range(repeats)
+                )
+                left_out = []
+                if self.panel.rows.has_missing and self.y.shape[1] > 1:
+                    drawn = list(drawn)
+                    left_out = [
+                        column
+                        for column, known in enumerate(~np.isnan(self.y[first:start].T))
+                        if any(folds.one_removes(known) for folds in drawn)
+                    ]
+                for repeat, folds in enumerate(drawn):
+                    yield _Draw(index, window, repeat * count, ratio, *rows, folds, left_out)
+
+    def _training_values(self, draw: _Draw) -> Array:
+        y = self.y[draw.training]
+        if draw.left_out:
+            y = y.copy()
+            y[:, draw.left_out] = np.nan
+        return y
 
     def _side_by_side(
         self, plans: Sequence[Plan], imputer: Parameters, model: Parameters
     ) -> Generator[tuple[_Draw, int, Estimates], None, None]:
         t = self.rows.t
         for draw in self._draws(plans):
-            visible = t[draw.training], self.y[draw.training], draw.folds, t[draw.test]
+            visible = t[draw.training], self._training_values(draw), draw.folds, t[draw.test]
             fold = 0
             for estimates in run_side_by_side(imputer, model, *visible, self.keep):
                 yield draw, fold, estimates
@@ -174,7 +204,7 @@ class Experiment:
 
         def tasks() -> Iterator[Fold]:
             for draw in self._draws(plans):
-                training = self.rows.take(draw.training), self.y[draw.training]
+                training = self.rows.take(draw.training), self._training_values(draw)
                 test = self.rows.take(draw.test)
                 for fold in range(plans[draw.plan].folds):
                     started.append((draw, fold))
@@ -219,6 +249,8 @@ class Experiment:
             blame(error, "metric", self._name(draw, fold, count))
             raise
         ledger.errors[:, draw.window, slot : slot + count] = errors
+        if draw.left_out:
+            ledger.left_out[draw.window] = draw.left_out
         if estimates.reconstructions is not None:
             removed, reconstructions, predictions = ledger.kept.setdefault(
                 draw.window, ([], [], [])

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fastmemo._arrays import Array, as_count, as_flag, require_memory
-from fastmemo.timeseries._panel import Panel
+from fastmemo._arrays import Array, Clock, as_count, as_flag, require_memory
+from fastmemo.timeseries._panel import Panel, as_index
 from fastmemo.timeseries._series import MAX_VALUES, columns_of
 
 # Calendar months differ by up to 3 days in 28. A skipped step doubles a gap.
@@ -115,7 +115,10 @@ def require_even_times(panel: Panel) -> None:
         gaps = rows.gaps[first + 1 : stop]
         if gaps.max() <= _EVEN_ENOUGH * gaps.min():
             continue
-        if rows.clock.kind.startswith("dates") and _is_trading_calendar(rows.t[first:stop], gaps):
+        if rows.clock.kind.startswith("dates") and (
+            _is_trading_calendar(rows.t[first:stop], gaps)
+            or _is_monthly(rows.times[first:stop], rows.clock)
+        ):
             continue
         row = first + np.argmax(np.abs(gaps - np.median(gaps)))
         raise ValueError(
@@ -123,6 +126,13 @@ def require_even_times(panel: Panel) -> None:
             f"{rows.times[row]} to {rows.times[row + 1]}; give every step one row, with NaN where "
             "y is missing"
         )
+
+
+def _is_monthly(dates: Array, clock: Clock) -> bool:
+    """Whether each date is in the calendar month after the last, in its own zone."""
+    if clock.zone is not None:
+        dates = as_index(dates, clock).tz_localize(None).to_numpy()
+    return bool((np.diff(dates.astype("datetime64[M]").astype(np.int64)) == 1).all())
 
 
 def _is_trading_calendar(days: Array, gaps: Array) -> bool:

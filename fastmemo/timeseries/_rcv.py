@@ -120,12 +120,12 @@ def rcv(
     """
     design = test_size, origins, imputer, model, metric, period, dates, keep, rng, executor
     experiment = Experiment(read_panel(y, t, X, by), *design)
-    room = experiment.splitter.fewest_candidates
+    most = DEFAULT_FOLDS
     if missing_ratio is not None:
         missing_ratio = _as_missing_ratio(missing_ratio, "missing_ratio")
-        room = min(room, folds_that_fit(missing_ratio))
+        most = min(most, folds_that_fit(missing_ratio))
     if folds is None:
-        folds = min(DEFAULT_FOLDS, room)
+        folds = experiment.splitter.folds_up_to(most)
     else:
         folds = as_count(folds, "folds", minimum=2 if missing_ratio is None else 1)
         if missing_ratio == 0 and folds > 1:
@@ -196,11 +196,12 @@ def rcv_learning_curve(
     if not ratios:
         raise ValueError("missing_ratios must not be empty")
     repeats = as_count(repeats, "repeats", minimum=1)
-    most = experiment.splitter.fewest_candidates
+    counts = [folds_that_fit(ratio) for ratio in ratios]
     if folds is not None:
-        most = min(most, as_count(folds, "folds", minimum=1))
+        counts = [min(count, as_count(folds, "folds", minimum=1)) for count in counts]
     plans = [
-        Plan(min(most, folds_that_fit(ratio)), ratio, repeats if ratio else 1) for ratio in ratios
+        Plan(experiment.splitter.folds_up_to(count), ratio, repeats if ratio else 1)
+        for count, ratio in zip(counts, ratios, strict=True)
     ]
     return RCVLearningCurve(np.array(ratios), tuple(experiment.run(plans, progress)))
 

@@ -14,6 +14,7 @@ from fastmemo._arrays import Array
 from fastmemo.timeseries._series import Series, Span, as_duration
 
 _CALENDAR = (1.0, 7.0, 365.25)
+_MONTH = _CALENDAR[-1] / 12
 
 _MOST_HARMONICS = 84  # Those of a week of hours.
 _MOST_YEARLY_HARMONICS = 26  # Finer ones cost much, and only chase holidays.
@@ -46,16 +47,37 @@ class Seasons(NamedTuple):
 
 def as_period(value: Any, name: str, series: Series) -> float:
     """Return a period in the units of a series' clock. With dates, a number counts rows."""
-    period, t = as_duration(value, name), series.t[series.gaps[:-1] > 0]
+    period = as_duration(value, name)
     if series.clock.kind == "numbers":
         if isinstance(value, Span):
             raise TypeError(f"t holds numbers, so {name} must too, not {value!r}")
         return period
-    if not isinstance(value, Span) and len(t) > 1:
-        rows = min(math.ceil(period), len(t) - 1)
+    gaps = series.gaps[:-1]
+    each = np.split(series.t[gaps > 0], np.flatnonzero(np.isinf(gaps[gaps > 0]))[1:])
+    days = [_in_days(period, t, counts_rows=not isinstance(value, Span)) for t in each]
+    if not math.isclose(min(days), max(days)):
+        raise ValueError(
+            f"{name}={value} is {min(days):g} days in one series and {max(days):g} in another, "
+            "because their steps differ; give a time span that suits all, or a call to each"
+        )
+    return days[0]
+
+
+def _in_days(period: float, t: Array, *, counts_rows: bool) -> float:
+    """Return the days that a period means on one series' distinct times."""
+    if len(t) < 2:
+        return period
+    gaps, months = np.diff(t), (t - t[0]) / _MONTH
+    # Calendar months are uneven, but never stray far from their mean.
+    monthly = gaps.min() > 24 and np.ptp(gaps) > 0.5 and abs(months - months.round()).max() < 0.3
+    if counts_rows:
+        t, rows = months.round() * _MONTH if monthly else t, min(math.ceil(period), len(gaps))
         period *= float(np.median(t[rows:] - t[:-rows])) / rows
-    # Twelve months, 52 weeks and 365 days all mean a year.
-    return next((own for own in _CALENDAR if abs(period / own - 1) < 0.004), period)
+    elif monthly and abs(math.remainder(period, _MONTH)) < 2 < period:
+        period = round(period / _MONTH) * _MONTH
+    # 365 days mean a year. So do 52 weeks, unless the steps are short enough to show weekdays.
+    slack = 0.004 if np.median(gaps) > 6.9 else 0.003
+    return next((own for own in _CALENDAR if abs(period / own - 1) < slack), period)
 
 
 def typical_step(t: Array) -> float:

@@ -31,6 +31,11 @@ class Folds(NamedTuple):
         """Return the rows of some folds, one fold after another."""
         return self.rows[self.ends[first] : self.ends[first + count]]
 
+    def one_removes(self, marked: Array) -> bool:
+        """Whether some rows are marked, and a single fold removes them all."""
+        labels = self.labels[marked]
+        return bool(len(labels) and labels.min() == labels.max() < len(self.ends) - 1)
+
 
 def folds_that_fit(missing_ratio: float) -> int:
     """Return how many disjoint folds can each hold this share, forgiving its rounding."""
@@ -64,12 +69,13 @@ class Splitter:
             counts = np.add.reduceat(self._known, edges[:, :-1].ravel(), dtype=np.intp)
             counts = counts.reshape(sizes.shape)
         edges = edges if self._starts is None else self._starts[edges]
-        self.fewest_candidates = int(counts[:, 0].min())
-        if self.fewest_candidates < 2:
-            series = counts[:, 0].argmin()
+        series = counts[:, 0].argmin()
+        self._fewest, self._most = int(counts[series, 0]), int(counts[:, 0].max())
+        self._shortest = panel.name(series)
+        if self._fewest < 2:
             raise ValueError(
-                f"{panel.name(series)} has {sizes[series].sum():,} times, and {self.origins:,} "
-                f"test window(s) leave {self.fewest_candidates} with a value to train on; "
+                f"{self._shortest} has {sizes[series].sum():,} times, and {self.origins:,} "
+                f"test window(s) leave {self._fewest} with a value to train on; "
                 "at least 2 are needed"
             )
         if not counts.all():
@@ -95,12 +101,19 @@ class Splitter:
             if rows.clock.kind == "numbers":
                 raise TypeError("test_size can be a time span only if t holds dates or time spans")
             # Months and years differ in length, so allow for a little less than any step.
-            span, slack = as_duration(test_size, "test_size"), rows.gaps[rows.gaps > 0].min() / 4
+            slacks = (
+                np.minimum.reduceat(np.where(rows.gaps, rows.gaps, np.inf), panel.bounds[:-1]) / 4
+            )
+            span = as_duration(test_size, "test_size")
             cuts = [
                 first + rows.t[first:stop].searchsorted(rows.t[stop - 1] - back * span + slack)
-                for first, stop in pairwise(panel.bounds.tolist())
+                for (first, stop), slack in zip(pairwise(panel.bounds), slacks, strict=True)
             ]
             return self._time(np.array(cuts))
+        if isinstance(test_size, str):
+            raise TypeError(
+                f"test_size must be a number or a time span, like a Timedelta, not {test_size!r}"
+            )
         if test_size is None:  # At least half of each series is left to train on.
             size = np.minimum(np.rint(times * _TEST_SHARE).astype(np.intp), times // (2 * origins))
         elif isinstance(test_size, numbers.Integral) or as_real(test_size, "test_size") > 1:
@@ -110,15 +123,27 @@ class Splitter:
             size = np.rint(times * share).astype(np.intp)
         return ends - back * np.maximum(size, 1)
 
+    def folds_up_to(self, most: int) -> int:
+        """Return as many folds as there is room for, if each series would get as many alone."""
+        if self._fewest < min(most, self._most):
+            raise ValueError(
+                f"{self._shortest} has room for only {self._fewest:,} folds, and the others for "
+                f"more; leave it out, or give all series that many with folds={self._fewest}"
+            )
+        return min(most, self._fewest)
+
     def require_room(self, folds: int, missing_ratio: float | None) -> None:
         """Raise ValueError unless every fold of every origin can remove at least one time."""
-        fewest = self.fewest_candidates
+        fewest, name = self._fewest, self._shortest
         if missing_ratio and missing_ratio * fewest < 0.5:
             raise ValueError(
-                f"a missing ratio of {missing_ratio:g} removes none of {fewest:,} training times"
+                f"a missing ratio of {missing_ratio:g} removes none of the {fewest:,} "
+                f"training times of {name}"
             )
         if folds > fewest:
-            raise ValueError(f"{folds:,} folds need as many training times, and y has {fewest:,}")
+            raise ValueError(
+                f"{folds:,} folds need as many training times, and {name} has {fewest:,}"
+            )
 
     def draw(
         self, window: int, folds: int, missing_ratio: float | None, rng: np.random.Generator

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
 
-from fastmemo.timeseries import Lagged, OrnsteinUhlenbeck, rcv, rcv_learning_curve
+from fastmemo.timeseries import Lagged, OrnsteinUhlenbeck, Structural, rcv, rcv_learning_curve
 
 DAYS = pd.date_range("2024-01-01", periods=30)
 FLAT = pd.Series(
@@ -130,6 +130,10 @@ def test_years_in_falling_order_never_test_on_the_oldest():
         (FLAT, {"by": [1, 2]}, ValueError, "equally long"),
         (FLAT, {"by": ["a"] * 59 + [None]}, ValueError, r"by\[59\] is missing"),
         (FLAT[:32], {}, ValueError, "series 'b' has 2 times"),
+        (FLAT[:33], {}, ValueError, "series 'b' has room for only 2 folds.*folds=2"),
+        (FLAT[:33], {"folds": 3}, ValueError, "series 'b' has 2"),
+        (FLAT[:33], {"folds": 2, "missing_ratio": 0.1}, ValueError, "none .* of series 'b'"),
+        (FLAT, {"test_size": "14D"}, TypeError, "Timedelta"),
         (
             FLAT.where(FLAT.index.get_level_values(1) < DAYS[20]),
             {},
@@ -146,3 +150,30 @@ def test_doubtful_input_is_refused_with_the_cause(y, keywords, error, message):
 def test_an_exception_names_its_series():
     with pytest.raises(ValueError, match="fold 0 of origin 0 of series 'b'"):
         rcv(FLAT, model=lambda t, y, new: new * (1 if y[0] > 1 else np.nan))
+
+
+def test_a_short_series_never_lowers_the_folds_of_another():
+    with pytest.raises(ValueError, match="series 'b' has room for only 2 folds"):
+        rcv_learning_curve(FLAT[:33], missing_ratios=[0.25])
+    assert rcv(FLAT[:33], folds=2).prediction_error.shape == (2, 1, 2)
+    assert rcv(FLAT[27:33]).prediction_error.shape == (2, 1, 2)
+
+
+def test_series_with_different_steps_share_a_span_but_no_count_of_rows():
+    parts = {
+        step: pd.Series(np.arange(48.0), pd.date_range("2001", periods=48, freq=step))
+        for step in ("MS", "QS")
+    }
+    y, design = pd.concat(parts), {"model": "seasonal_naive", "missing_ratio": 0, "test_size": 4}
+    for keywords in ({"period": 4}, {"model": Structural(4)}):
+        with pytest.raises(ValueError, match=r"121\.75 days in one series and 365\.25 in another"):
+            rcv(y, **design | keywords)
+    assert rcv(y, period=pd.Timedelta(days=365), **design).mean_prediction_error.tolist() == [12, 4]
+
+
+def test_a_window_of_months_is_not_cut_by_the_steps_of_another_series():
+    monthly = pd.Series(np.arange(15.0), pd.date_range("2001", periods=15, freq="MS"))
+    hourly = pd.Series(1.0, pd.date_range("2001", periods=1000, freq="h"))
+    y = pd.concat({"hourly": hourly, "monthly": monthly})
+    design = {"test_size": pd.Timedelta(days=29), "metric": "mae", **PLAIN}
+    assert rcv(y, **design).select("monthly").mean_prediction_error == 1

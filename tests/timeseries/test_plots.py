@@ -56,3 +56,10 @@ def test_bad_input():
     for draw in (plot.reconstruction, plot.rcv_learning_curve):
         with pytest.raises(TypeError, match="must come from"):
             draw(Y)
+
+
+def test_a_title_does_not_cover_the_legend():
+    ax = plot.reconstruction(rcv(Y, imputer="linear", model="naive", keep=True))
+    title = ax.set_title("A title")
+    ax.figure.canvas.draw()
+    assert not title.get_window_extent().overlaps(ax.get_legend().get_window_extent())

@@ -340,3 +340,14 @@ def test_bad_input(keywords, error, message):
 def test_bad_curves(keywords, message):
     with pytest.raises(ValueError, match=message):
         rcv_learning_curve(**{"y": Y, **keywords})
+
+
+@pytest.mark.parametrize("process", [None, OrnsteinUhlenbeck(length_scale=5)])
+def test_a_column_that_one_fold_empties_is_left_out_of_the_origin(process):
+    y = np.c_[np.arange(50.0), np.r_[[np.nan] * 39, 1000 + 100 * np.arange(11.0)]]
+    design = {"imputer": process or "linear", "model": process or "naive"}
+    found, alone = rcv(y, **design), rcv(y[:, 0], **design)
+    for name in ("reconstruction_error", "prediction_error", "baseline_error"):
+        np.testing.assert_allclose(getattr(found, name), getattr(alone, name))
+    plain = rcv(y, model="naive", missing_ratio=0)
+    assert plain.mean_prediction_error == plain.mean_baseline_error > 400
