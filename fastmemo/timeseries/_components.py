@@ -39,7 +39,7 @@ _LOGARITHM_GAIN = 10.0
 # The parts to try without, in turn, and how much deviance each must save to stay.
 _OPTIONAL = (
     ([SLOPE_VARIANCE], 4.0),
-    ([TREND_VARIANCE], 4.0),
+    ([TREND_VARIANCE], 2.0),
     ([LEVEL_DRIFT, TREND_VARIANCE, SLOPE_VARIANCE], 3.0),
 )
 _NUDGE = 1e-4
@@ -186,7 +186,7 @@ class Search(NamedTuple):
             rests = moves.mean_squares(np.c_[z, logged[2]], seasons.frequencies)
             gain = (
                 math.log(rests[0] / rests[1]) + 2 * (math.log(scale / logged[1]) - logged[0])
-                if scale
+                if logged[1]
                 else 0
             )
             if multiplicative := len(y) * gain > _LOGARITHM_GAIN:

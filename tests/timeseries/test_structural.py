@@ -192,3 +192,14 @@ def test_loses_little_on_ornstein_uhlenbeck_paths():
 def test_bad_input(fitted, call, error, message):
     with pytest.raises(error, match=message):
         call(fitted)
+
+
+def test_every_fold_keeps_the_trend_of_us_real_gdp():
+    macrodata = pytest.importorskip("statsmodels.datasets.macrodata")
+    result = rcv(macrodata.load_pandas().data["realgdp"])
+    assert result.prediction_error.max() < 350  # Without the trend it is near 980.
+
+
+def test_values_whose_logarithms_are_equal_are_continued():
+    y = np.resize([1e-9, np.nextafter(1e-9, 1)], 40)
+    np.testing.assert_allclose(Structural(2).predict(np.arange(40), y, [40]), 1e-9)
