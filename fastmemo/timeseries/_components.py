@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmemo._arrays import Array, require_memory
+from fastmemo._threads import spans
 from fastmemo.kernels.timeseries.decay import correlate
 from fastmemo.kernels.timeseries.structural import (
     DRIFT,
@@ -25,6 +26,8 @@ from fastmemo.kernels.timeseries.structural import (
 )
 from fastmemo.timeseries._seasons import Moves, Seasons, typical_step, waves
 from fastmemo.timeseries._series import MAX_MAGNITUDE, Column, Timeline, take
+
+_ENTRIES_PER_CALL = 2**22  # of covariances. Ctrl-C acts between calls.
 
 FITTED_POINTS = 2**15
 """The parameters come from this many of the latest values. The filter still reads them all."""
@@ -87,8 +90,9 @@ class Components(NamedTuple):
         size = TREND + 1 + len(powers) + count
         require_memory(24.0 * len(t) * (size + VARIANTS), "the filter", "use a shorter series")
         elapsed, design = t - t[:1], np.empty((len(t), size))
-        design[:, :TREND], design[:, TREND] = (1, 0, 1), elapsed / self.step
-        design[:, TREND + 1 : size - count] = waves(elapsed, self.seasons.frequencies)
+        for rows in spans(len(t), _ENTRIES_PER_CALL // size**2 + 1):
+            design[rows, :TREND], design[rows, TREND] = (1, 0, 1), elapsed[rows] / self.step
+            design[rows, TREND + 1 : size - count] = waves(elapsed[rows], self.seasons.frequencies)
         if inputs is not None:
             design[:, size - count :] = (inputs - self.input_centres) / self.input_scales
         steps, (priors, drifts) = np.zeros(len(t)), np.zeros((2, size))
@@ -119,7 +123,9 @@ class Components(NamedTuple):
         run, links, size = _Filter(system), np.empty(system.design.shape), len(system.priors)
         run.filter(self.variances, links)
         sums = np.zeros((2, size)), np.zeros((size, size)) if with_std else _NO_MATRIX
-        smooth_states(system, self.variances[MEMORY_RATE], run.misses, run.spreads, links, *sums)
+        rate = self.variances[MEMORY_RATE]
+        for part in reversed(run.parts):
+            smooth_states(system, rate, run.misses, run.spreads, links, *sums, *part)
         new = order >= len(column.y)
         means = self.restored(-run.misses[new, 0])
         if not with_std:
@@ -230,10 +236,13 @@ class _Filter:
         size = len(system.priors)
         self.system, self.work = system, np.empty((size * (size + 7) // 2, VARIANTS))
         self.misses, self.spreads = np.empty((2, len(system.y), VARIANTS))
+        points = _ENTRIES_PER_CALL // size**2 + 1
+        self.parts = [(part.start, part.stop) for part in spans(len(system.y), points)]
 
     def filter(self, variances: Array, links: Array = _NO_MATRIX) -> None:
         variants = variances[:, np.newaxis] * _NUDGES
-        filter_states(self.system, variants, self.work, self.misses, self.spreads, links)
+        for part in self.parts:
+            filter_states(self.system, variants, self.work, self.misses, self.spreads, links, *part)
 
     def score(self, variances: Array) -> tuple[float, Array, Array]:
         """Return the deviance, and its gradient and expected Hessian in the logarithms."""

@@ -27,6 +27,10 @@ CENTRE = 3.0
 TOLERANCE = {"rtol": 1e-8, "atol": 1e-8}
 
 
+def halves(count):
+    return [(0, count // 2), (count // 2, count)]
+
+
 class Problem(NamedTuple):
     t: np.ndarray
     z: np.ndarray
@@ -161,7 +165,10 @@ class StructuralProblem(NamedTuple):
             np.empty((size * (size + 7) // 2, structural.VARIANTS)),
             np.empty((count, size)),
         )
-        structural.filter_states(self.system, self.variants, work, misses, spreads, links)
+        for part in halves(len(misses)):
+            structural.filter_states(
+                self.system, self.variants, work, misses, spreads, links, *part
+            )
         return misses, spreads, links
 
 
@@ -200,7 +207,8 @@ def test_smooth_states(p, with_variances):
     (misses, spreads, links), size = p.filtered(), len(p.system.priors)
     sums = np.zeros((2, size)), np.zeros((size * with_variances,) * 2)
     rate, noise = p.variants[[structural.MEMORY_RATE, structural.NOISE], 0]
-    structural.smooth_states(p.system, rate, misses, spreads, links, *sums)
+    for part in reversed(halves(len(misses))):
+        structural.smooth_states(p.system, rate, misses, spreads, links, *sums, *part)
     wanted = np.isnan(p.system.y)
     means, variances = reference.condition(p.covariance(0), noise, p.system.y)[:, wanted]
     assert_allclose(-misses[wanted, 0], means, rtol=1e-7, atol=1e-7)

@@ -79,32 +79,41 @@ def _move(rows: Floats, first: int, gathered: float, left: float, decay: simd.Ve
 
 @kernel
 def filter_states(
-    system: System, variants: Floats, work: Floats, misses: Floats, spreads: Floats, links: Floats
+    system: System,
+    variants: Floats,
+    work: Floats,
+    misses: Floats,
+    spreads: Floats,
+    links: Floats,
+    first: int,
+    stop: int,
 ) -> None:
     """Write each point's error of prediction to ``misses[point, VARIANTS]``, and its variance.
 
     ``work`` has `work_rows` rows of `VARIANTS`. Unless it is empty, ``links[point, state]`` takes
     the covariance of each state with the point's prediction, in the first variant. Where ``y`` is
-    missing, the miss is that of a value of zero.
+    missing, the miss is that of a value of zero. A call takes the points ``first:stop``, and goes
+    on from the ``work`` of the call before.
     """
     steps, y, design, priors, drifts, slope_rate = system
     size, zero = len(priors), simd.splat(0.0, VARIANTS)
-    work[:] = 0.0
     # The covariance is a lower triangle, row by row. The last point's update of it is put off.
     mean, link, last_link, covariance = work[:size], work[size:], work[2 * size :], work[3 * size :]
-    for i in range(size):
-        _put(covariance, i * (i + 3) // 2, zero + priors[i])
-    slope_variance, memory_variance = (
-        _get(variants, SLOPE_VARIANCE),
-        _get(variants, MEMORY_VARIANCE),
-    )
-    _put(covariance, _SLOPE_SLOPE, slope_variance)
-    _put(covariance, _MEMORY_MEMORY, memory_variance)
-    _put(covariance, _TREND_TREND, _get(variants, TREND_VARIANCE))
+    slope_variance = _get(variants, SLOPE_VARIANCE)
+    memory_variance = _get(variants, MEMORY_VARIANCE)
     step, gathered, left, bend = 0.0, 0.0, 1.0, 0.0
     decay, renewal, precision = zero + 1.0, zero, zero
+    if not first:
+        work[:] = 0.0
+        for i in range(size):
+            _put(covariance, i * (i + 3) // 2, zero + priors[i])
+        _put(covariance, _SLOPE_SLOPE, slope_variance)
+        _put(covariance, _MEMORY_MEMORY, memory_variance)
+        _put(covariance, _TREND_TREND, _get(variants, TREND_VARIANCE))
+    elif not math.isnan(y[first - 1]):
+        precision = 1.0 / _get(spreads, first - 1)
 
-    for point in range(len(y)):
+    for point in range(first, stop):
         if steps[point] != step:
             step = steps[point]
             decay, renewal = decay_and_renewal(_get(variants, MEMORY_RATE) * step)
@@ -192,15 +201,18 @@ def smooth_states(
     links: Floats,
     pull: Floats,
     information: Floats,
+    first: int,
+    stop: int,
 ) -> None:
     """Where ``y`` is missing, correct the first variant's miss and spread by all later points.
 
     This is de Jong's smoother, which inverts no matrix. ``pull[2, state]`` and
     ``information[state, state]`` start as zeros. If the second is empty, no spread is corrected.
+    A call takes the points ``first:stop``, after the call for the later ones.
     """
     steps, y, design, _, _, slope_rate = system
     later, weighted = pull[0], pull[1]
-    for point in range(len(y) - 1, -1, -1):
+    for point in range(stop - 1, first - 1, -1):
         row, link = design[point], links[point]
         shift = narrowing = 0.0
         for i in range(len(row)):
