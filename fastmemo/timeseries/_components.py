@@ -27,7 +27,7 @@ from fastmemo.kernels.timeseries.structural import (
 from fastmemo.timeseries._seasons import Moves, Seasons, typical_step, waves
 from fastmemo.timeseries._series import MAX_MAGNITUDE, Column, Timeline, take
 
-_ENTRIES_PER_CALL = 2**22  # of covariances. Ctrl-C acts between calls.
+_ENTRIES_PER_CALL = 2**22
 
 FITTED_POINTS = 2**15
 """The parameters come from this many of the latest values. The filter still reads them all."""
@@ -90,7 +90,7 @@ class Components(NamedTuple):
         size = TREND + 1 + len(powers) + count
         require_memory(24.0 * len(t) * (size + VARIANTS), "the filter", "use a shorter series")
         elapsed, design = t - t[:1], np.empty((len(t), size))
-        for rows in spans(len(t), _ENTRIES_PER_CALL // size**2 + 1):
+        for rows in _stretches(len(t), size):
             design[rows, :TREND], design[rows, TREND] = (1, 0, 1), elapsed[rows] / self.step
             design[rows, TREND + 1 : size - count] = waves(elapsed[rows], self.seasons.frequencies)
         if inputs is not None:
@@ -222,6 +222,11 @@ def _without_weak_waves(system: System, seasons: Seasons) -> System:
     return system._replace(y=y, design=np.ascontiguousarray(design), priors=priors, drifts=drifts)
 
 
+def _stretches(points: int, states: int) -> list[slice]:
+    """Cut the points so that Ctrl-C can act between calls. Each costs a pass over a covariance."""
+    return spans(points, _ENTRIES_PER_CALL // states**2 + 1)
+
+
 def _standardise(y: Array) -> tuple[float, float, Array]:
     centre = float(y[0] + (y - y[0]).mean())
     z = y - centre
@@ -236,8 +241,7 @@ class _Filter:
         size = len(system.priors)
         self.system, self.work = system, np.empty((size * (size + 7) // 2, VARIANTS))
         self.misses, self.spreads = np.empty((2, len(system.y), VARIANTS))
-        points = _ENTRIES_PER_CALL // size**2 + 1
-        self.parts = [(part.start, part.stop) for part in spans(len(system.y), points)]
+        self.parts = [(part.start, part.stop) for part in _stretches(len(system.y), size)]
 
     def filter(self, variances: Array, links: Array = _NO_MATRIX) -> None:
         variants = variances[:, np.newaxis] * _NUDGES
