@@ -1,6 +1,7 @@
 import os
 import pty
 import shutil
+import signal
 import stat
 import subprocess
 import sys
@@ -276,6 +277,20 @@ def test_an_interrupted_output_keeps_the_old_file_and_the_run(run, monkeypatch):
     status, _, error = run(f"{SIMULATE} --csv run.csv")
     assert (status, Path("run.csv").read_text()) == (130, "old")
     assert icg.load(error.split()[-1]).finished
+
+
+@pytest.mark.parametrize("error", [MemoryError, ValueError, RuntimeError])
+def test_no_error_after_a_run_loses_it_nor_does_a_signal_during_its_rescue(run, monkeypatch, error):
+    def fail(result):
+        raise error
+
+    monkeypatch.setattr("fastmemo.cli._commands.report_on", fail)
+    status, _, message = run(SIMULATE)
+    assert (status, f"error: {error.__name__}; the work is saved" in message) == (1, True)
+    assert icg.load(message.split()[-1]).finished
+    monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGTERM))
+    status, _, message = run(SIMULATE)
+    assert (status, icg.load(message.split()[-1]).finished) == (143, True)
 
 
 def test_outputs_go_where_their_paths_led_at_the_start(run, after_the_run):

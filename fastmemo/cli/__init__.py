@@ -37,7 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     0
     """
     parser = build_parser()
-    options = parser.parse_args(argv, Namespace(began=time.monotonic(), moved=False))
+    state = Namespace(began=time.monotonic(), moved=False, rescued=False)
+    options = parser.parse_args(argv, state)
     if "sites" in options and not (options.files or (options.sites and options.particles)):
         parser.error(f"{options.command} needs --sites and --particles, or --from")
     try:
@@ -81,8 +82,8 @@ def _how_to_go_on(options: Namespace) -> str:
         return "nothing was saved, since there was no --out"
     if not options.file.exists():
         return "the run had not begun"
-    if options.moved and options.file.suffix != ".npz":
-        return f"the work is saved in {options.file}"  # a scan's folder, or a passage's table
+    if options.rescued:
+        return f"the work is saved in {options.file}"
     if options.command == "scan":
         return f"the runs are saved in {options.file}. To go on, repeat the command"
     repeat = "" if options.moved else "repeat the command, or "

@@ -1,10 +1,12 @@
 """What each command does."""
 
+import contextlib
 import itertools
 import time
 import warnings
 from argparse import Namespace
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -16,6 +18,7 @@ from fastmemo.cli._cluster import connected
 from fastmemo.cli._output import Outputs, write_csv
 from fastmemo.cli._reports import Result, report_on, table_of
 from fastmemo.icg.files import write_elsewhere, write_whole
+from fastmemo.icg.signals import StopSignals
 
 
 def execute(options: Namespace) -> bool:
@@ -73,17 +76,29 @@ def _play(options: Namespace) -> Result:
     outputs = Outputs(options.csv, options.plot, filter(None, [options.file, *options.files]))
     if options.threads is not None:
         set_num_threads(as_count(options.threads, "threads", minimum=1))
-    with connected(options.scheduler) as client:
-        result = _PLAYERS[options.command](options, client)
-    try:
-        outputs.deliver(report_on(result), is_saved=options.file is not None)
-    except (OSError, MemoryError, KeyboardInterrupt) as error:
-        if options.file is None:
-            options.file, options.moved = _rescue(result), True
-        if isinstance(error, KeyboardInterrupt):
-            raise
-        raise OSError(f"{error}; the work is saved in {options.file}") from None
+    with contextlib.ExitStack() as cluster:
+        play = _resume if options.command == "resume" else _begin
+        result = play(options, cluster.enter_context(connected(options.scheduler)))
+        with _saved_unless_delivered(result, options):
+            cluster.close()
+            outputs.deliver(report_on(result), is_saved=options.file is not None)
     return result
+
+
+@contextlib.contextmanager
+def _saved_unless_delivered(result: Result, options: Namespace) -> Iterator[None]:
+    """If any error or signal ends the block, give the work a file, unless it has one."""
+    with StopSignals() as signals:
+        try:
+            yield
+        except BaseException as error:
+            if options.file is None:
+                with signals.deferred():
+                    options.file, options.rescued = _rescue(result), True
+            if isinstance(error, Exception):
+                cause = str(error) or type(error).__name__
+                raise OSError(f"{cause}; the work is saved in {options.file}") from error
+            raise
 
 
 def _rescue(result: Result) -> Path:
@@ -101,25 +116,27 @@ def _rescue(result: Result) -> Path:
     return write_elsewhere(Path("scan"), save_each)
 
 
-def _simulate(options: Namespace, client: Any) -> Result:
-    (game,), ensemble = _games_and_ensemble(options)
-    return icg.simulate(
-        game, options.steps, **ensemble, **_recording(options), **_playing(options, client)
-    )
-
-
-def _scan(options: Namespace, client: Any) -> Result:
-    games, ensemble = _games_and_ensemble(options)
-    return icg.scan(
-        games, options.steps, **ensemble, **_recording(options), **_playing(options, client)
-    )
-
-
-def _first_passage(options: Namespace, client: Any) -> Result:
-    (game,), ensemble = _games_and_ensemble(options)
-    return icg.first_passage(
-        game, options.widths, max_steps=options.max_steps, **ensemble, **_playing(options, client)
-    )
+def _begin(options: Namespace, client: Any) -> Result:
+    earlier = icg.merge(options.files) if options.files else None
+    inherited = vars(earlier.game) if earlier else {}
+    typed = {it.name: values for it in fields(icg.Game) if (values := getattr(options, it.name))}
+    games = [
+        icg.Game(**inherited | dict(zip(typed, values, strict=True)))
+        for values in itertools.product(*typed.values())
+    ]
+    keywords: dict[str, Any] = _playing(options, client) | {
+        "replicas": options.replicas,
+        "first_replica": options.first_replica,
+        "start": earlier or options.start,
+        "seed": options.seed,
+        "checkpoint": options.file,
+    }
+    if options.command == "first-passage":
+        return icg.first_passage(games[0], options.widths, max_steps=options.max_steps, **keywords)
+    keywords |= _schedule(options) | {"observe": _observables(options)}
+    if options.command == "scan":
+        return icg.scan(games, options.steps, **keywords)
+    return icg.simulate(games[0], options.steps, **keywords)
 
 
 def _resume(options: Namespace, client: Any) -> Result:
@@ -127,39 +144,11 @@ def _resume(options: Namespace, client: Any) -> Result:
         warnings.filterwarnings("ignore", "times left out")  # These always begin at step 0.
         if options.steps is None:
             options.steps = icg.load(options.file).total_steps
-    return icg.resume(
-        options.file, options.steps, **_schedule(options), **_playing(options, client)
-    )
+    keywords = _schedule(options) | _playing(options, client)
+    return icg.resume(options.file, options.steps, **keywords)
 
 
-_PLAYERS = {
-    "simulate": _simulate,
-    "scan": _scan,
-    "first-passage": _first_passage,
-    "resume": _resume,
-}
-
-
-def _games_and_ensemble(options: Namespace) -> tuple[list[icg.Game], dict[str, Any]]:
-    earlier = icg.merge(options.files) if options.files else None
-    typed = {
-        each.name: values for each in fields(icg.Game) if (values := getattr(options, each.name))
-    }
-    defaults = vars(earlier.game) if earlier else {}
-    games = [
-        icg.Game(**defaults | dict(zip(typed, values, strict=True)))
-        for values in itertools.product(*typed.values())
-    ]
-    return games, {
-        "replicas": options.replicas,
-        "first_replica": options.first_replica,
-        "start": earlier or options.start,
-        "seed": options.seed,
-        "checkpoint": options.file,
-    }
-
-
-def _recording(options: Namespace) -> dict[str, Any]:
+def _observables(options: Namespace) -> list[Any]:
     names = ",".join(options.observe).split(",")
     observe: list[Any] = [name for name in names if name not in ("", "none")]
     for name, kind in (("tagged", icg.Tagged), ("current", icg.Current)):
@@ -167,7 +156,7 @@ def _recording(options: Namespace) -> dict[str, Any]:
             raise ValueError(f"--observe {name} does not say which; use --{name} with numbers")
         if chosen := getattr(options, name):
             observe.append(kind(chosen if len(chosen) > 1 else chosen[0]))
-    return {"observe": observe} | _schedule(options)
+    return observe
 
 
 def _schedule(options: Namespace) -> dict[str, Any]:

@@ -106,8 +106,10 @@ def _as_format(path: Path) -> str:
 
 def _write(path: Path, write: Callable[[BinaryIO], object]) -> None:
     if _is_stream(path):
-        with os.fdopen(os.dup(1), "wb") if _is_standard_output(path) else path.open("wb") as stream:
+        stream = os.fdopen(os.dup(1), "wb") if _is_standard_output(path) else path.open("wb")
+        with stream.raw:  # After a signal, closing the buffer would wait for a stalled reader.
             write(stream)
+            stream.flush()
     elif not write_whole(path, write, only_if=lambda: not _is_archive(path)):
         raise OSError(errno.EEXIST, "a run file has taken its place")
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from fastmemo.icg._rounds import rounds, steps_bar
 from fastmemo.icg._run import Run, load
 from fastmemo.icg._runfile import require_playable, write
-from fastmemo.icg._signals import StopSignals
 from fastmemo.icg._storage import OwnedFile
+from fastmemo.icg.signals import StopSignals
 
 _WORK_PER_SAVE = 60  # in time: saving takes under 2% of a run, however slow the disk
 

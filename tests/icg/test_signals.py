@@ -140,6 +140,17 @@ def test_a_summary_that_nobody_reads_leaves_a_run_file():
         assert icg.load(process.stderr.read().split()[-1]).steps == 9
 
 
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1"])
+def test_a_signal_during_the_outputs_of_a_run_without_a_file_saves_it(name):
+    line = "simulate --sites 60 --particles 20 --beta 0.3 --steps 1e4 --every 1 --seed 1"
+    with running(f"{line} --csv /dev/stdout", stdout=subprocess.PIPE) as process:
+        process.stdout.read(1)  # The table is too long for the pipe, so its writer now waits.
+        process.send_signal(signal.Signals[name])
+        assert process.wait(timeout=30) == 128 + signal.Signals[name]
+        (message,) = process.stderr.read().splitlines()
+    assert_same_run(icg.load(message.split()[-1]), icg.simulate(GAME, 1e4, every=1, seed=1))
+
+
 def test_a_requeued_job_survives_sigkill_and_excludes_other_writers():
     steps = 0
     for delay in np.random.default_rng(0).uniform(0, 0.05, 3):
