@@ -7,6 +7,7 @@ import os
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO
 
@@ -107,7 +108,7 @@ def _as_format(path: Path) -> str:
 def _write(path: Path, write: Callable[[BinaryIO], object]) -> None:
     if _is_stream(path):
         stream = os.fdopen(os.dup(1), "wb") if _is_standard_output(path) else path.open("wb")
-        with stream.raw:  # After a signal, closing the buffer would wait for a stalled reader.
+        with closing(stream.raw):  # The buffer would wait for a stalled reader, even on a signal.
             write(stream)
             stream.flush()
     elif not write_whole(path, write, only_if=lambda: not _is_archive(path)):
