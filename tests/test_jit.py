@@ -6,9 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import pytest
+from numba.core.codegen import JitEngine
 
 import fastmemo
+from fastmemo._jit import kernel
 
 CALLEE = "from fastmemo._jit import kernel\n@kernel\ndef offset():\n    return {}\n"
 CALLER = (
@@ -137,3 +140,18 @@ def test_a_disabled_compiler_is_named(kernels, capfd):
     with pytest.raises(subprocess.CalledProcessError):
         shift(kernels, 1, NUMBA_DISABLE_JIT="1")
     assert capfd.readouterr().err.endswith("so unset NUMBA_DISABLE_JIT\n")
+
+
+@pytest.mark.parametrize("option", ["inline", "inner"])
+def test_a_piece_gets_no_machine_code_of_its_own(option, monkeypatch):
+    piece = kernel(**{option: True})(lambda x: x + 1)
+    assembled, add_module = [], JitEngine.add_module
+    monkeypatch.setattr(
+        JitEngine, "add_module", lambda *both: assembled.append(both[1].name) or add_module(*both)
+    )
+
+    def caller(x):
+        return 2 * piece(x)
+
+    assert numba.njit(caller)(3) == 8
+    assert [name for name in assembled if "<locals>" in name] == [caller.__qualname__]

@@ -11,10 +11,13 @@ import numba
 import numba.extending
 from numba.core.compiler_lock import global_compiler_lock
 
+from fastmemo._jit.pieces import PieceCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Each is set outright, since Numba would otherwise take it from the caller.
 _OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
+_PIECE = _OPTIONS | {"pipeline_class": PieceCompiler}
 
 holding_off_forks = global_compiler_lock
 """A fork waits for this lock, or its child would inherit locks that nobody releases."""
@@ -31,13 +34,14 @@ if sys.platform != "win32":
 def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(
-    *, inline: bool = False, allocates: bool = False, fastmath: Collection[str] = ()
+    *, inline: bool = ..., inner: bool = ..., allocates: bool = ..., fastmath: Collection[str] = ...
 ) -> Callable[[Function], Function]: ...
 def kernel(
     function: Any = None,
     /,
     *,
     inline: bool = False,
+    inner: bool = False,
     allocates: bool = False,
     fastmath: Collection[str] = (),
 ) -> Any:
@@ -49,17 +53,19 @@ def kernel(
     ----------
     inline
         The function is a piece of other kernels, and is compiled into each of them.
+    inner
+        The same, but LLVM may leave it a call. That compiles sooner than a kernel of its own.
     allocates
         The kernel creates arrays. Other kernels are built without Numba's reference counting,
         whose atomic operations would otherwise stay in their loops.
     fastmath
         Single LLVM flags, such as ``{"contract"}``. They never spread to callees.
     """
-    options = _OPTIONS | {"fastmath": set(fastmath) or False}
+    options = (_PIECE if inline or inner else _OPTIONS) | {"fastmath": set(fastmath) or False}
 
     def decorate(function: Any) -> Any:
-        if inline:
-            return numba.extending.register_jitable(forceinline=True, **options)(function)
+        if inline or inner:
+            return numba.extending.register_jitable(forceinline=inline, **options)(function)
         if numba.config.DISABLE_JIT:
             return _refuse_to_interpret
         dispatcher = numba.njit(nogil=True, _nrt=allocates, **options)(function)
@@ -76,7 +82,7 @@ def kernel(
 
 def compiled_form(function: Callable[..., Any], **keywords: Any) -> Callable[[Function], Function]:
     """Do what `numba.extending.overload` does, out of the reach of a caller's ``fastmath``."""
-    return numba.extending.overload(function, jit_options=_OPTIONS, **keywords)
+    return numba.extending.overload(function, jit_options=_PIECE, **keywords)
 
 
 def _refuse_to_interpret(*arguments: Any) -> None:

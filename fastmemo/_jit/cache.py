@@ -12,6 +12,8 @@ import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
+from fastmemo._jit.pieces import replace
+
 
 def add_cache(dispatcher: Any) -> None:
     """Cache a kernel, if any folder is writable. Raise AttributeError if Numba has changed."""
@@ -19,12 +21,7 @@ def add_cache(dispatcher: Any) -> None:
         cache = _KernelCache(dispatcher.py_func)
     except RuntimeError:
         return
-    _replace(dispatcher, "_cache", cache)
-
-
-def _replace(owner: Any, name: str, value: Any) -> None:
-    getattr(owner, name)  # Setting a name that Numba no longer reads would go unnoticed.
-    setattr(owner, name, value)
+    replace(dispatcher, "_cache", cache)
 
 
 @functools.cache
@@ -70,7 +67,7 @@ class _KernelCache(FunctionCache):
         source = self._impl.locator.get_source_stamp(), _source_digests(function)
         stamp = source, numba.__version__, numba.config.BOUNDSCHECK
         labelled = _LabelledFiles(self.cache_path, self._impl.filename_base, stamp)
-        _replace(self, "_cache_file", labelled)
+        replace(self, "_cache_file", labelled)
         # Machine code needs only the runtime. Numba would load its whole compiler, and SciPy.
         self._start_runtime, self._load = rtsys.initialize, self._load_overload
 

@@ -103,7 +103,7 @@ _add = _atomic(lambda builder, word, value: builder.atomic_rmw("add", word, valu
 _swap = _atomic(lambda builder, word, value: builder.atomic_rmw("xchg", word, value, "acq_rel"))
 
 
-@kernel
+@kernel(inner=True)
 def _deal(board: Board, count: int, entry: int, arguments: int) -> None:
     seats, done = min(len(board) - FIRST_SEAT, count), 0
     if seats < 2 or _swap(board, _CALLERS, 1):  # A second caller works alone.
@@ -125,7 +125,7 @@ def _deal(board: Board, count: int, entry: int, arguments: int) -> None:
         raise RuntimeError("a shared task raised an error")
 
 
-@kernel
+@kernel(inner=True)
 def _work(board: Board, home: int, seats: int) -> int:
     """Do tasks until none is left. Return how many, with those that failed in the high half."""
     done = 0
