@@ -322,6 +322,8 @@ def test_a_later_stage_may_replace_an_earlier_one(path):
         (lambda path: rewrite(VERSION_1, path, {"observe": [{"gap": 1}]}), "gap.* upgrade"),
         (lambda path: rewrite(VERSION_1, path, width=lambda a: None), "lacks 'width'"),
         (lambda path: rewrite(VERSION_1, path, width=lambda a: a + 1), "do not add up"),
+        (lambda path: rewrite(VERSION_1, path, positions=lambda a: a[:, ::-1]), "overlap or cross"),
+        (lambda path: rewrite(VERSION_1, path, times=lambda a: a[[0, 2, 1, 3]]), "out of order"),
         (lambda path: rewrite(VERSION_1, path, generator=lambda a: a[1:]), "generator is uint64"),
         (lambda path: rewrite(VERSION_1, path, positions=lambda a: a + 999), "off the lattice"),
         (lambda path: rewrite(VERSION_1, path, block=lambda a: a * [1, 1, 9]), "missing particles"),
@@ -350,6 +352,25 @@ def test_a_file_from_a_big_endian_machine_loads(path):
 
     rewrite(VERSION_1, path, positions=swap, generator=swap, times=swap, width=swap)
     assert_same_run(icg.load(path), icg.load(VERSION_1))
+
+
+def test_a_file_that_numpy_has_compressed_or_transposed_loads(path):
+    with np.load(VERSION_1) as archive:
+        np.savez_compressed(path, **archive)
+    assert_same_run(icg.load(path), icg.load(VERSION_1))
+    rewrite(VERSION_1, path, width=np.asfortranarray, positions=np.asfortranarray)
+    assert_same_run(icg.load(path), icg.load(VERSION_1))
+
+
+def test_a_wrong_bit_in_any_megabyte_of_an_array_is_found(path):
+    run = icg.simulate(GAME, 1000, replicas=500)
+    run.save(path)
+    assert_same_run(icg.load(path), run)
+    sound = path.read_bytes()
+    for at in range(300_000, 4_000_000, 700_000):
+        path.write_bytes(sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :])
+        with pytest.raises(icg.RunFileError, match=r"damaged: width\.npy has the wrong checksum"):
+            icg.load(path)
 
 
 def test_an_unwritable_path_is_reported_before_the_work(tmp_path):
