@@ -1,6 +1,7 @@
 """Taking values out of lists, masked arrays, and pandas and Polars objects."""
 
 import datetime
+import functools
 import numbers
 import sys
 from decimal import Decimal
@@ -20,6 +21,8 @@ def split_mask(value: Any, name: str) -> tuple[Array, Array | None]:
     """Return ``value`` as a plain array of any dtype, and its mask if it hides any entry."""
     if type(value) is np.ndarray:
         return value, None
+    if type(value).__name__ == "Series" and hasattr(value, "to_numpy"):
+        return value.to_numpy(), None  # NumPy takes several microseconds to ask for the same.
     if hasattr(type(value), "tocsr"):
         raise TypeError(f"{name} must be dense, not a sparse matrix")
     if hasattr(type(value), "iter_columns"):  # A Polars frame would turn its dates into numbers.
@@ -122,11 +125,14 @@ def _numpy_time(item: Any) -> Any:
     return np.timedelta64(item) if is_span else np.datetime64(item)
 
 
+@functools.cache
+def _has_labels(kind: type) -> bool:
+    return hasattr(kind, "iloc")
+
+
 def require_aligned(**columns: Any) -> None:
     """Refuse pandas objects that pair up one way by their labels, and another by position."""
-    if "pandas" not in sys.modules:
-        return
-    indexes = [(name, each.index) for name, each in columns.items() if hasattr(type(each), "iloc")]
+    indexes = [(name, each.index) for name, each in columns.items() if _has_labels(type(each))]
     for (name, index), (other_name, other) in combinations(indexes, 2):
         if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
             continue
