@@ -143,6 +143,26 @@ def test_a_first_passage_is_played_shown_and_extended(run):
     pd.testing.assert_frame_equal(pd.read_csv("run.csv"), expected.to_frame())
 
 
+def test_a_table_of_first_passages_merges_job_arrays_and_has_a_row_for_each_level(run):
+    line = "first-passage --sites 30 --particles 8 --widths 12 29 --replicas 5 --seed 1"
+    run(f"{line} --max-steps 1e7 --out a.npz")
+    run(f"{line} --max-steps 1e7 --out b.npz --first-replica 5")
+    run(f"{line} --max-steps 500 --out c.npz --beta 1")
+    status, text, _ = run("show a.npz c.npz b.npz --table --csv t.csv --plot t.png")
+    merged = icg.first_passage(GAME, [12, 29], max_steps=1e7, replicas=10, seed=1)
+    *_, second, _, last = (row.split() for row in text.splitlines())
+    assert (status, second[5:8]) == (0, ["29", "10", f"{merged.mean[1]:.0f}"])
+    assert last == ["1.0", "5", "up", "to", "500", "29", "0", "-"]
+    table = pd.read_csv("t.csv")
+    assert table[["beta", "width", "arrived"]].to_numpy()[1::2].tolist() == [
+        [0, 29, 10],
+        [1, 29, 0],
+    ]
+    np.testing.assert_allclose(table[["mean_steps", "steps_se"]][:2].T, [merged.mean, merged.se])
+    run(f"{SIMULATE} --out run.npz")
+    assert "either first passages or runs" in run("show a.npz run.npz --table")[2]
+
+
 def test_a_job_without_a_seed_is_told_at_once(run):
     assert run(f"{SIMULATE} --first-replica 5 --out a.npz")[2].startswith(
         "fastmemo: warning: first"

@@ -54,10 +54,7 @@ def _show(options: Namespace) -> None:
 def _ensembles(files: list[Path]) -> icg.Scan:
     """Load runs, and merge those that are jobs of one array and have come equally far."""
     arrays = defaultdict(list)
-    for file in files:
-        run = icg.load(file)
-        if run.first_passage:
-            raise ValueError(f"--table takes runs with records, and {file} holds a first passage")
+    for run in map(icg.load, files):
         arrays[run.game, run.seed, run.branch, run.steps, run.observables].append(run)
     runs: list[icg.Run] = []
     for jobs in arrays.values():

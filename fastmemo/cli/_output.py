@@ -11,6 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO
 
+from fastmemo import plot
 from fastmemo._arrays import Array
 from fastmemo.cli._reports import Report
 from fastmemo.icg.files import write_whole
@@ -44,7 +45,7 @@ class Outputs:
         """Write the files, then print the text. Only then raise OSError for all that failed."""
         writers: dict[str, Callable[[BinaryIO], object]] = {
             "--csv": lambda file: write_csv(report.columns(), file),
-            "--plot": lambda file: report.figure().savefig(file, format=self._format),
+            "--plot": lambda file: plot.overview(report.drawn).savefig(file, format=self._format),
         }
         failures = []
         for option, path in self._paths.items():

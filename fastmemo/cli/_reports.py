@@ -1,25 +1,25 @@
 """What the command line says of a result: a few lines of text, a table and a figure."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmemo import icg, plot
+from fastmemo import icg
 from fastmemo._arrays import Array
 
 Result = icg.Run | icg.Scan | icg.FirstPassage
+Row = dict[str, str]
 
 _MOST_RANGES = 8
 
 
 class Report(NamedTuple):
-    """The table and the figure are made only if they are asked for."""
+    """The text to print, what makes the table if it is asked for, and what to draw."""
 
     text: str
     columns: Callable[[], Mapping[str, Array]]
-    figure: Callable[[], Any]
+    drawn: Result
 
 
 def report_on(result: Result, averaged: Sequence[str] = (), discard: int | None = None) -> Report:
@@ -27,41 +27,48 @@ def report_on(result: Result, averaged: Sequence[str] = (), discard: int | None 
     if isinstance(result, icg.Scan):
         return table_of(result, averaged, discard)._replace(columns=result.to_dict)
     if isinstance(result, icg.FirstPassage):
-        return _on_passage(result)
+        text = f"{_as_list(_setting(result))}\n{_as_grid(_levels(result))}"
+        return Report(text, result.to_dict, result)
     if result.first_passage and not averaged:
-        return _on_passage(result.first_passage)
+        return report_on(result.first_passage)
 
     also_kept = f" (observing {', '.join(result.observe)})" if result.observe else ""
-    rows = _setting(result, _steps(result))
-    rows.append(("records", f"{len(result.times):,}{also_kept}"))
+    rows = [*_setting(result), ("records", f"{len(result.times):,}{also_kept}")]
     if last := _last_values(result):
         rows.append(("width", f"{last.pop('width')} at step {result.times[-1]:,}"))
         rows += [("entropy", f"{result.entropy[-1]:.2f} nats"), *last.items()]
     for name in averaged:
         average = _time_average(result, name, discard)
-        memory = f"autocorrelation time {average.autocorrelation_time:,.0f}"
+        text = f"{name} {_estimate(average)} from step {average.discard:,}"
         rows.append(
-            ("average", f"{name} {_estimate(average)} from step {average.discard:,}, {memory}")
+            ("average", f"{text}, autocorrelation time {average.autocorrelation_time:,.0f}")
         )
-    return Report(_as_list(rows), result.to_dict, partial(plot.overview, result))
+    return Report(_as_list(rows), result.to_dict, result)
 
 
 def table_of(runs: icg.Scan, averaged: Sequence[str], discard: int | None) -> Report:
     """Report on the last record of each run, and the time averages of the named observables."""
     facts = [vars(run.game) | {"replicas": run.replicas, "seed": run.seed} for run in runs]
-    shared = {
-        name: value
-        for name, value in facts[0].items()
-        if all(each[name] == value for each in facts)
-    }
+    shared = [name for name in facts[0] if len({each[name] for each in facts}) == 1]
+    heading = ", ".join(f"{name} {facts[0][name]}" for name in shared)
+    rows = [{name: str(each[name]) for name in each if name not in shared} for each in facts]
+    passages = [passage for run in runs if (passage := run.first_passage)]
+    if passages and not averaged:
+        if len(passages) < len(runs):
+            raise ValueError("--table takes either first passages or runs with records, not both")
+        rows = [
+            row | {"steps": _steps(passage)} | level
+            for row, passage in zip(rows, passages, strict=True)
+            for level in _levels(passage)
+        ]
+        return Report(f"{heading}\n{_as_grid(rows)}", lambda: _level_columns(passages), runs)
+
     is_behind = any(len(run.times) and run.times[-1] < run.steps for run in runs)
-    rows = [
-        {name: str(value) for name, value in each.items() if name not in shared}
-        | {"steps": _steps(run)}
-        | ({"last record": f"{run.times[-1]:,}"} if is_behind and len(run.times) else {})
-        | _last_values(run)
-        for each, run in zip(facts, runs, strict=True)
-    ]
+    for row, run in zip(rows, runs, strict=True):
+        row["steps"] = _steps(run)
+        if is_behind and len(run.times):
+            row["last record"] = f"{run.times[-1]:,}"
+        row |= _last_values(run)
     columns = runs.to_dict(final=True)
     for name in averaged:
         averages = [_time_average(run, name, discard) for run in runs]
@@ -70,39 +77,42 @@ def table_of(runs: icg.Scan, averaged: Sequence[str], discard: int | None) -> Re
             row[f"average {name}"] = _estimate(average)
         columns[f"average_{name}"] = np.array([average.mean for average in averages])
         columns[f"average_{name}_se"] = np.array([average.se for average in averages])
-    heading = ", ".join(f"{name} {value}" for name, value in shared.items())
-    return Report(f"{heading}\n{_as_grid(rows)}", lambda: columns, partial(plot.overview, runs))
+    return Report(f"{heading}\n{_as_grid(rows)}", lambda: columns, runs)
 
 
-def _on_passage(result: icg.FirstPassage) -> Report:
-    def figure() -> Any:
-        from matplotlib.figure import Figure
-
-        ax = Figure(figsize=(7, 4), dpi=120, layout="constrained").subplots()
-        return plot.first_passage(result, ax=ax).figure
-
-    steps = f"up to {result.horizon:,}" + ("" if result.finished else " so far, unfinished")
+def _levels(result: icg.FirstPassage) -> list[Row]:
     levels = zip(result.widths, result.reached.sum(axis=0), result.mean, result.se, strict=True)
-    rows = [
+    return [
         {"width": f"{width:,}", "arrived": f"{count:,}", "mean steps": _with_error(mean, se, 0)}
         for width, count, mean, se in levels
     ]
-    return Report(f"{_as_list(_setting(result, steps))}\n{_as_grid(rows)}", result.to_dict, figure)
 
 
-def _setting(result: icg.Run | icg.FirstPassage, steps: str) -> list[tuple[str, str]]:
+def _level_columns(passages: list[icg.FirstPassage]) -> dict[str, Array]:
+    rows: list[dict[str, Any]] = [
+        {"width": width, "arrived": count, "mean_steps": mean, "steps_se": se}
+        | {"horizon": it.horizon, **vars(it.game), "replicas": len(it.steps), "seed": it.seed}
+        for it in passages
+        for width, count, mean, se in zip(it.widths, it.reached.sum(0), it.mean, it.se, strict=True)
+    ]
+    return {name: np.array([row[name] for row in rows], object) for name in rows[0]}
+
+
+def _setting(result: icg.Run | icg.FirstPassage) -> list[tuple[str, str]]:
     game, ids = result.game, result.replica_ids
     bias = f", bias {game.bias:g}" if game.bias else ""
     moves = "moves" if game.update == "sequential" else f"{game.update} sweeps"
     return [
         ("game", f"{game.sites:,} sites, {game.particles:,} particles, {game.walls} walls"),
         ("rule", f"{game.dynamics}, beta {game.beta:g}{bias}, {moves} per step {game.moves:,}"),
-        ("steps", steps),
+        ("steps", _steps(result)),
         ("replicas", f"{len(ids):,} (numbered {_ranges(ids)}), seed {result.seed}"),
     ]
 
 
-def _steps(run: icg.Run) -> str:
+def _steps(run: icg.Run | icg.FirstPassage) -> str:
+    if isinstance(run, icg.FirstPassage):
+        return f"up to {run.horizon:,}" + ("" if run.finished else " so far, unfinished")
     return f"{run.steps:,}" + ("" if run.finished else f" of {run.total_steps:,}, unfinished")
 
 
@@ -114,7 +124,7 @@ def _ranges(replica_ids: Array) -> str:
     return ", ".join(texts if len(texts) <= _MOST_RANGES else [*texts[:-1], "..."])
 
 
-def _last_values(run: icg.Run) -> dict[str, str]:
+def _last_values(run: icg.Run) -> Row:
     last = run.to_dict(final=True) if len(run.times) else {}
     names = [column.removeprefix("mean_") for column in last if column.startswith("mean_")]
     return {name: _with_error(last[f"mean_{name}"][0], last[f"{name}_se"][0]) for name in names}
@@ -146,7 +156,7 @@ def _as_list(rows: list[tuple[str, str]]) -> str:
     return "\n".join(f"{name:<{width}} {text}" for name, text in rows)
 
 
-def _as_grid(rows: list[dict[str, str]]) -> str:
+def _as_grid(rows: list[Row]) -> str:
     names = dict.fromkeys(name for row in rows for name in row)
     lines = [list(names), *([row.get(name, "-") for name in names] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+import fastmemo
 from fastmemo._arrays import Array, as_choice, as_count
 from fastmemo.plot._axes import add_legend, axes_or_new, require_matplotlib
 from fastmemo.plot._resolution import draw_cells, draw_curve, label_time, spread_over
@@ -20,16 +21,18 @@ if TYPE_CHECKING:
     from fastmemo.icg import CausalEffect, EntropyProduction, FirstPassage, Run
 
 _MOST_CURVES = 10  # of one observable's particles or bonds, or of a first passage's levels
+_DASHES = ("-", "--", ":", "-.")
 _OF_SITES = ("lattice", "density")
 
 
-def overview(run: Run | Iterable[Run]) -> Figure:
+def overview(run: Run | FirstPassage | Iterable[Run | FirstPassage]) -> Figure:
     """Draw all that was observed, in panels that share their time axis.
 
     Parameters
     ----------
     run
-        A run, or several, whose curves are then overlaid on the clock of sweeps.
+        A run, or several, whose curves are then overlaid on the clock of sweeps. First passages,
+        and the runs in their files, are drawn by `first_passage`.
 
     Returns
     -------
@@ -46,16 +49,13 @@ def overview(run: Run | Iterable[Run]) -> Figure:
     require_matplotlib()
     from matplotlib.figure import Figure
 
-    runs = _as_runs(run)
-    names = dict.fromkeys(name for each in runs for name in each.observed if name != "width")
-    panels = [partial(width, runs)]
-    for name in names:
-        if name not in _OF_SITES:
-            having = [each for each in runs if name in each.observe]
-            panels.append(partial(observed, having, name, clock=_as_clock(None, runs)))
-    if len(runs) == 1:
-        panels += [partial(draw, runs[0]) for draw in (lattice, density) if draw.__name__ in names]
-    height = 1 + (2.4 + 0.08 * (len(runs) - 1)) * len(panels)
+    results = list(run) if isinstance(run, Iterable) else [run]
+    passages: list[Any] = [getattr(each, "first_passage", each) for each in results]
+    if passages and all(isinstance(each, fastmemo.icg.FirstPassage) for each in passages):
+        panels = [partial(first_passage, passages)]
+    else:
+        panels = _panels(_listed(results, "run", fastmemo.icg.Run))
+    height = 1.2 + (2.4 + 0.08 * (len(results) - 1)) * len(panels)
     figure = Figure(figsize=(7, height), dpi=120, layout="constrained")
     axes = figure.subplots(len(panels), sharex=True, squeeze=False)
     for draw, ax in zip(panels, axes.flat, strict=True):
@@ -73,7 +73,7 @@ def width(
     """Draw the mean width against time, in a band of two standard errors.
 
     A dashed line marks the exact equilibrium mean, if the game has one. Past 5,000 records, the
-    curve is the mean over about a pixel, in a darker band that reaches its extremes there.
+    curve and its band are means over about a pixel, and a paler band shows the curve's extremes.
 
     Parameters
     ----------
@@ -96,7 +96,7 @@ def width(
     >>> width(icg.scan([icg.Game(50, 10, beta=beta) for beta in (-2, 2)], 1e4)).get_xlabel()
     'sweep'
     """
-    runs = _as_runs(run)
+    runs = _listed(run, "run", fastmemo.icg.Run)
     clock, ax = _as_clock(clock, runs), axes_or_new(ax)
     colours = [
         draw_curve(ax, _times(each, clock), _slicing(each.mean_width, each.width_se), name)
@@ -108,9 +108,7 @@ def width(
         entropy_axis = ax.secondary_yaxis("right", functions=to_entropy)
         entropy_axis.set_ylabel("entropy (nats)")
         entropy_axis.ticklabel_format(axis="y", style="plain", useOffset=False)
-    label_time(ax, [_times(each, clock) for each in runs], clock[:-1], "width")
-    add_legend(ax)
-    return ax
+    return _labelled(ax, runs, clock, "width")
 
 
 def observed(
@@ -142,7 +140,7 @@ def observed(
     >>> [line.get_label() for line in observed(run, "current").lines]
     ['bond 9', 'bond 20']
     """
-    runs = _as_runs(run)
+    runs = _listed(run, "run", fastmemo.icg.Run)
     if name in _OF_SITES:
         raise ValueError(f"name {name!r} has a picture of its own: use plot.{name}")
     for each in runs:
@@ -154,10 +152,7 @@ def observed(
             parts = [whose] if label or len(runs) > 1 else []
             text = ", ".join(parts + _column_label(each, name, column)) or whose
             draw_curve(ax, _times(each, clock), partial(_over_replicas, values[..., column]), text)
-    quantity = "position" if name in ("tagged", "positions") else name
-    label_time(ax, [_times(each, clock) for each in runs], clock[:-1], quantity)
-    add_legend(ax)
-    return ax
+    return _labelled(ax, runs, clock, "position" if name in ("tagged", "positions") else name)
 
 
 def lattice(
@@ -190,8 +185,9 @@ def lattice(
     'site (of 100,000)'
     """
     _require_observed(run, "lattice")
-    values = run.observed["lattice"][as_count(replica, "replica", maximum=run.replicas - 1)]
-    ax = axes_or_new(ax)
+    row = as_count(replica, "replica", maximum=run.replicas - 1)
+    values, ax = run.observed["lattice"][row], axes_or_new(ax)
+    ax.set_title(f"replica {run.replica_ids[row]}, particles in black", loc="left", size="small")
     from matplotlib.colors import LinearSegmentedColormap
 
     greys = LinearSegmentedColormap.from_list("mixed", ["0.75", "0.25"])
@@ -228,13 +224,14 @@ def density(run: Run, *, sites: range | None = None, ax: Axes | None = None) -> 
     return ax
 
 
-def first_passage(result: FirstPassage, *, ax: Axes | None = None) -> Axes:
+def first_passage(result: FirstPassage | Iterable[FirstPassage], *, ax: Axes | None = None) -> Axes:
     """Draw the share of replicas that have reached each width, against time.
 
     Parameters
     ----------
     result
-        Of many levels, ten are drawn. A curve that ends below 1 has replicas that never arrived.
+        One, of which up to ten levels are drawn, or several, with up to four levels each. A curve
+        that ends below 1 has replicas that never arrived.
     ax
         Where to draw. By default, a new figure.
 
@@ -249,15 +246,22 @@ def first_passage(result: FirstPassage, *, ax: Axes | None = None) -> Axes:
     >>> [line.get_label() for line in first_passage(result).lines]
     ['width 10', 'width 20']
     """
-    ax = axes_or_new(ax)
-    end = max(result.steps.max(), 2)
-    for level in spread_over(len(result.widths), _MOST_CURVES):
-        arrivals = np.sort(result.steps[result.reached[:, level], level])
-        steps = np.union1d(arrivals[spread_over(len(arrivals), 1000)].clip(min=1), [1, end])
-        shares = arrivals.searchsorted(steps, side="right") / len(result.steps)
-        ax.step(steps, shares, where="post", lw=1.2, label=f"width {result.widths[level]:,}")
+    results, ax = _listed(result, "result", fastmemo.icg.FirstPassage), axes_or_new(ax)
+    latest = max(max(each.steps.max(), 2) for each in results)
+    for place, (each, whose) in enumerate(zip(results, _labels(results, None), strict=True)):
+        levels = spread_over(len(each.widths), _MOST_CURVES if len(results) == 1 else len(_DASHES))
+        for rank, level in enumerate(levels):
+            arrivals = np.sort(each.steps[each.reached[:, level], level])
+            end = latest if len(arrivals) == len(each.steps) else each.horizon
+            steps = np.union1d(arrivals[spread_over(len(arrivals), 1000)], [1, end]).clip(min=1)
+            shares = arrivals.searchsorted(steps, side="right") / len(each.steps)
+            label = f"width {each.widths[level]:,}"
+            (line,) = ax.step(steps, shares, where="post", lw=1.2, label=label)
+            if len(results) > 1:
+                line.set(color=f"C{place}", ls=_DASHES[rank], label=f"{whose}, {label}")
+    earliest = min(each.steps.min(where=each.steps > 0, initial=latest) for each in results)
     ax.set(xlabel="step", ylabel="share of replicas arrived", xscale="log")
-    ax.set_xlim(result.steps.min(where=result.steps > 0, initial=end) / 2, end)
+    ax.set_xlim(earliest / 2, latest)
     add_legend(ax)
     return ax
 
@@ -325,13 +329,29 @@ def entropy_production(
     return ax
 
 
-def _as_runs(run: Run | Iterable[Run]) -> list[Run]:
-    from fastmemo.icg import Run
+def _listed(results: Any, name: str, kind: type) -> list[Any]:
+    listed = list(results) if isinstance(results, Iterable) else [results]
+    if not listed or not all(isinstance(each, kind) for each in listed):
+        raise TypeError(f"{name} must be a {kind.__name__}, or a list of one or more")
+    return listed
 
-    runs = list(run) if isinstance(run, Iterable) else [run]
-    if not runs or not all(isinstance(each, Run) for each in runs):
-        raise TypeError("run must be a Run, or a list of one or more")
-    return runs
+
+def _panels(runs: list[Run]) -> list[partial[Axes]]:
+    names = dict.fromkeys(name for each in runs for name in each.observed if name != "width")
+    panels = [partial(width, runs)]
+    for name in names:
+        if name not in _OF_SITES:
+            having = [each for each in runs if name in each.observe]
+            panels.append(partial(observed, having, name, clock=_as_clock(None, runs)))
+        elif len(runs) == 1:
+            panels.append(partial(lattice if name == "lattice" else density, runs[0]))
+    return sorted(panels, key=lambda panel: panel.func in (lattice, density))
+
+
+def _labelled(ax: Axes, runs: list[Run], clock: str, quantity: str) -> Axes:
+    label_time(ax, [_times(each, clock) for each in runs], clock[:-1], quantity)
+    add_legend(ax)
+    return ax
 
 
 def _as_clock(clock: str | None, runs: list[Run]) -> Any:
@@ -349,10 +369,10 @@ def _require_observed(run: Run, name: str) -> None:
         raise ValueError(f"run has no {name}: simulate it with {name!r} in observe")
 
 
-def _labels(runs: list[Run], label: str | None) -> list[str]:
+def _labels(runs: Sequence[Run | FirstPassage], label: str | None) -> list[str]:
     """Name each run by what sets it apart from the others."""
     if len(runs) == 1:
-        count = runs[0].replicas
+        count = len(runs[0].replica_ids)
         return [label or (f"mean of {count:,} replicas" if count > 1 else "one replica")]
     games = [vars(run.game) for run in runs]
     differing = [name for name in games[0] if len({game[name] for game in games}) > 1]
@@ -389,20 +409,17 @@ def _over_replicas(values: Array, times: slice) -> tuple[Array, Array]:
 def _draw_equilibria(ax: Axes, widths: list[float | None], colours: list[Any]) -> None:
     """Mark each with a dashed line, unless it is so far off that it would flatten the curves."""
     low, high = ax.dataLim.intervaly
-    levels = {
-        settled: colour
+    marks = {
+        settled: colour if widths.count(settled) == 1 else "grey"
         for settled, colour in zip(widths, colours, strict=True)
         if settled is not None
     }
-    style: dict[str, Any] = {"ls": "--", "lw": 1}
-    near = [settled for settled in levels if not settled - high > 10 * (high - low)]
+    near = [settled for settled in marks if not settled - high > 10 * (high - low)]
     for settled in near:
-        ax.axhline(
-            settled, color=levels[settled] if widths.count(settled) == 1 else "grey", **style
-        )
-    if len(levels) == 1:
-        ((settled, colour),) = levels.items()
+        ax.axhline(settled, color=marks[settled], ls="--", lw=1)
+    if len(marks) == 1:
+        ((settled, colour),) = marks.items()
         text = f"equilibrium, {settled:,.1f}" + ("" if near else " (off the scale)")
-        ax.plot([], [], color=colour if widths.count(settled) == 1 else "grey", label=text, **style)
+        ax.plot([], [], "--", color=colour, lw=1, label=text)
     elif near:
-        ax.plot([], [], color="grey", label="equilibrium", **style)
+        ax.plot([], [], "--", color="grey", lw=1, label="equilibrium")

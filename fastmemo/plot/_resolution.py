@@ -35,21 +35,19 @@ def draw_curve(
     ax: Axes, times: Array, mean_and_se: Callable[[slice], tuple[Array, Array]], label: str
 ) -> Any:
     """Draw a mean in a band of two standard errors, and return its colour."""
-    extremes: list[Array] = []
-    if len(times) > _MOST_POINTS:
-        times, mean, *extremes, low, high = _binned_curve(times, mean_and_se)
+    if is_binned := len(times) > _MOST_POINTS:
+        times, mean, se, lowest, highest = _binned_curve(times, mean_and_se)
     else:
         mean, se = mean_and_se(slice(None))
-        low, high = mean - 2 * se, mean + 2 * se
     (line,) = ax.plot(times, mean, lw=1.2, marker="o" if len(times) == 1 else "", label=label)
     colour = line.get_color()
     if earlier := sum(
         each.get_color() == colour and each.get_linestyle() != "--" for each in ax.lines[:-1]
     ):
         line.set_linestyle(":" if earlier % 2 else "-.")  # The colours have come round.
-    ax.fill_between(times, low, high, color=colour, alpha=0.25, lw=0)
-    if extremes:
-        ax.fill_between(times, extremes[0], extremes[1], color=colour, alpha=0.25, lw=1)
+    ax.fill_between(times, mean - 2 * se, mean + 2 * se, color=colour, alpha=0.25, lw=0)
+    if is_binned:
+        ax.fill_between(times, lowest, highest, color=colour, alpha=0.15, lw=1)
     return colour
 
 
@@ -111,7 +109,7 @@ def _time_bins(times: Array, count: int, *, log: bool) -> Array:
 
 
 def _binned_curve(times: Array, mean_and_se: Callable[[slice], tuple[Array, Array]]) -> Array:
-    """Return rows of the time, mean, lowest, highest, and the ends of two standard errors.
+    """Return rows of the mean time, value and standard error, and the lowest and highest value.
 
     Each column is a bin of times. The first is cut finer, in case the axis becomes logarithmic.
     """
@@ -120,8 +118,7 @@ def _binned_curve(times: Array, mean_and_se: Callable[[slice], tuple[Array, Arra
     edges = np.union1d(edges, _time_bins(times[: edges[1]], _CURVE_BINS // 5, log=True))
     for start, stop in pairwise(edges):
         mean, se = mean_and_se(slice(start, stop))
-        band = (mean - 2 * se).min(), (mean + 2 * se).max()
-        columns.append((times[start:stop].mean(), mean.mean(), mean.min(), mean.max(), *band))
+        columns.append((times[start:stop].mean(), mean.mean(), se.mean(), mean.min(), mean.max()))
     return np.transpose(columns)
 
 

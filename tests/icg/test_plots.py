@@ -31,7 +31,8 @@ def test_pictures_of_the_sites_show_the_records():
 
 def test_a_million_records_keep_their_extremes_in_little_memory():
     run = icg.simulate(icg.Game(12, 4), 5e8, every=500, replicas=2, observe="energy", seed=1)
-    lowest, highest = run.mean_width.min(), (run.mean_width + 2 * run.width_se).max()
+    lowest, highest = run.mean_width.min(), run.mean_width.max()
+    error = run.width_se.mean()
     tracemalloc.start()
     figure = plot.overview(run)
     figure.savefig(BytesIO())
@@ -39,7 +40,8 @@ def test_a_million_records_keep_their_extremes_in_little_memory():
     tracemalloc.stop()
     assert peak < 30e6
     band, extremes = (fill.get_paths()[0].vertices[:, 1] for fill in figure.axes[0].collections)
-    assert (extremes.min(), band.max()) == (lowest, highest)
+    assert (extremes.min(), extremes.max()) == (lowest, highest)
+    assert np.median(np.abs(band - 7.8)) == pytest.approx(2 * error, rel=0.05)
     assert figure.axes[0].lines[0].get_ydata()[-50:] == pytest.approx(7.8, abs=0.2)
 
 
@@ -97,6 +99,15 @@ def test_a_passage_is_drawn_up_to_the_share_that_arrived():
     ends = [line.get_ydata()[-1] for line in plot.first_passage(result).lines]
     assert ends == result.reached.mean(axis=0).tolist()
     assert 0 < ends[1] < 1
+
+
+def test_several_passages_are_overlaid_and_none_is_drawn_past_its_horizon(tmp_path):
+    options = {"widths": [12, 29], "replicas": 50, "seed": 1}
+    long = icg.first_passage(icg.Game(30, 8, beta=1), max_steps=1e6, **options)
+    icg.first_passage(GAME, max_steps=1000, checkpoint=tmp_path / "short", **options)
+    (ax,) = plot.overview([long, icg.load(tmp_path / "short")]).axes
+    assert [line.get_label() for line in ax.lines[1:3]] == ["beta 1, width 29", "beta 0, width 12"]
+    assert [line.get_xdata()[-1] for line in ax.lines[1::2]] == [long.steps.max(), 1000]
 
 
 def test_pictures_say_what_to_observe():
