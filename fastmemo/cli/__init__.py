@@ -1,15 +1,17 @@
 """The ``fastmemo`` command."""
 
+import contextlib
+import gc
+import os
 import shlex
 import signal
+import sys
 import time
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
-from pathlib import Path
 
-from fastmemo.cli._parser import build_parser
-from fastmemo.cli._terminal import drop_unwritable_text, say
+from fastmemo.cli._parser import parse
 
 __all__ = ["main"]
 
@@ -36,43 +38,56 @@ def main(argv: Sequence[str] | None = None) -> int:
     ...
     0
     """
-    parser = build_parser()
-    state = Namespace(began=time.monotonic(), moved=False, rescued=False)
-    options = parser.parse_args(argv, state)
-    if "sites" in options and not (options.files or (options.sites and options.particles)):
-        parser.error(f"{options.command} needs --sites and --particles, or --from")
+    options = parse(argv, Namespace(began=time.monotonic(), moved=False, rescued=False))
     try:
-        return _status_of(options)
+        return _status_of(options, owns_process=argv is None)
     finally:
-        drop_unwritable_text()
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                stream.flush()
+            except OSError:  # Its reader has gone. Python would try again, and exit with 120.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def _status_of(options: Namespace) -> int:
+def _status_of(options: Namespace, *, owns_process: bool) -> int:
     def show_warning(message: Warning | str, *_: object, **__: object) -> None:
-        path = getattr(message, "path", None)  # of a RunFileWarning
-        if isinstance(path, Path) and options.command != "scan":
-            options.file, options.moved = path, True
-        say(f"warning: {message}")
+        if isinstance(message, RunFileWarning) and options.command != "scan":
+            options.file, options.moved = message.path, True
+        _say(f"warning: {message}")
 
     try:
+        if owns_process:  # Searching the modules for garbage takes a quarter of a short command.
+            gc.disable()
         from fastmemo.cli._commands import execute  # after parsing, so that --help is instant
+        from fastmemo.icg import RunFileWarning
 
+        if owns_process:
+            gc.freeze()
+            gc.enable()
         with warnings.catch_warnings():
             warnings.showwarning = show_warning
             if execute(options):
                 return 0
-        status, message = OUT_OF_TIME, f"out of time; {_how_to_go_on(options)}"
+        status, cause = OUT_OF_TIME, "out of time"
     except KeyboardInterrupt:
-        status, message = 130, f"interrupted; {_how_to_go_on(options)}"
+        status, cause = 130, "interrupted"
     except SystemExit as stop:
         (status,) = stop.args
-        message = f"terminated by {signal.Signals(status - 128).name}; {_how_to_go_on(options)}"
+        cause = f"terminated by {signal.Signals(status - 128).name}"
     except ConnectionError as error:
-        status, message = 1, f"error: {error}; {_how_to_go_on(options)}"
+        status, cause = 1, f"error: {error}"
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        status, message = 1, f"error: {str(error) or type(error).__name__}"
-    say(message)
+        _say(f"error: {str(error) or type(error).__name__}")
+        return 1
+    _say(f"{cause}; {_how_to_go_on(options)}")
     return status
+
+
+def _say(message: str) -> None:
+    """Put one line on standard error, if anyone is there to read it."""
+    if sys.stderr is not None:
+        with contextlib.suppress(OSError):
+            print("fastmemo:", *message.splitlines(), file=sys.stderr)
 
 
 def _how_to_go_on(options: Namespace) -> str:

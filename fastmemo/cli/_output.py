@@ -38,8 +38,7 @@ class Outputs:
                 _try_writing(path)
             except OSError as error:
                 raise ValueError(f"{option} cannot write {name}: {error.strerror}") from None
-        if figure is not None:
-            self._format = _as_format(figure)
+        self._format = figure and _as_format(figure)
 
     def deliver(self, report: Report, *, is_saved: bool = True) -> None:
         """Write the files, then print the text. Only then raise OSError for all that failed."""

@@ -4,7 +4,7 @@ import argparse
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -50,7 +50,8 @@ def start(text: str) -> list[int] | str:
     return [int(digit) for digit in text] if text.isdigit() else text.lower()
 
 
-def build_parser() -> argparse.ArgumentParser:
+def parse(argv: Sequence[str] | None, options: argparse.Namespace) -> argparse.Namespace:
+    """Add the words of a command line to ``options``, or exit with status 2."""
     parser = _Parser(prog="fastmemo", description="Simulate the Ising-Conway lattice game.")
     parser.add_argument("--version", action="version", version=f"fastmemo {__version__}")
     add_command = parser.add_subparsers(dest="command", required=True).add_parser
@@ -60,15 +61,18 @@ def build_parser() -> argparse.ArgumentParser:
     passage = add_command("first-passage", help="find when each replica first reaches some widths")
     for command in (simulate, scan, passage):
         _add_game(command, nargs="+" if command is scan else 1)
-    for command in (simulate, scan):
         add = command.add_argument_group("the run").add_argument
-        add("--steps", type=number, required=True, help="steps for each replica, such as 1e9")
-        _add_replicas(add, out="FOLDER" if command is scan else "RUN.npz")
-        _add_observables(command)
-    add = passage.add_argument_group("the run").add_argument
-    add("--widths", type=number, nargs="+", required=True, metavar="WIDTH", help="the levels")
-    add("--max-steps", type=number, required=True, metavar="STEPS", help="when to give up")
-    _add_replicas(add, out="RUN.npz")
+        if command is passage:
+            add("--widths", type=number, nargs="+", required=True, metavar="WIDTH", help="levels")
+            add("--max-steps", type=number, required=True, metavar="STEPS", help="when to give up")
+        else:
+            add("--steps", type=number, required=True, help="steps for each replica, such as 1e9")
+            _add_observables(command)
+        add("--replicas", type=number, help="independent replicas (default 1, or those of --from)")
+        add("--first-replica", type=number, metavar="K", help="for job arrays (default 0)")
+        add("--seed", type=number, help="default: the run file's, or a new one")
+        out = "FOLDER" if command is scan else "RUN.npz"
+        add("--out", dest="file", type=path, metavar=out, help="where to save the work as it goes")
 
     resume = add_command("resume", help="finish or extend a saved run")
     resume.set_defaults(files=[])
@@ -80,12 +84,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("files", type=path, nargs="+", metavar="RUN.npz")
     add("--table", action="store_true", help="give each game a row, and a curve in --plot")
     add("--time-average", nargs="+", default=[], metavar="NAME", help="such as width or energy")
-    add(
-        "--discard",
-        type=number,
-        metavar="STEPS",
-        help="leave these out of it (default: the transient)",
-    )
+    add("--discard", type=number, metavar="STEPS", help="before averaging (default: the transient)")
 
     warm = add_command("compile", help="fill the cache of machine code, so that jobs start warm")
     warm.add_argument("modules", type=str.lower, nargs="*", metavar="MODULE", help="default: all")
@@ -98,7 +97,11 @@ def build_parser() -> argparse.ArgumentParser:
         add = command.add_argument_group("output").add_argument
         add("--plot", type=path, metavar="FILE.png", help="draw what was observed")
         add("--csv", type=path, metavar="FILE.csv", help="write it as a table")
-    return parser
+
+    parser.parse_args(argv, options)
+    if "sites" in options and not (options.files or (options.sites and options.particles)):
+        parser.error(f"{options.command} needs --sites and --particles, or --from")
+    return options
 
 
 def _add_game(command: argparse.ArgumentParser, nargs: int | str) -> None:
@@ -113,43 +116,17 @@ def _add_game(command: argparse.ArgumentParser, nargs: int | str) -> None:
     add("--bias", type=float, help="from -1 to 1; positive drives to the right (default 0)")
     add("--update", type=str.lower, help="sequential (default), or parallel, which is far faster")
     either = command.add_argument_group("the start").add_mutually_exclusive_group().add_argument
-    either(
-        "--start",
-        type=start,
-        help="random, equilibrium, or a lattice such as 0110 (default: a corner)",
-    )
-    either(
-        "--from",
-        dest="files",
-        type=path,
-        nargs="+",
-        default=[],
-        metavar="RUN.npz",
-        help="the last lattices of a run, or of a job array",
-    )
-
-
-def _add_replicas(add: Callable[..., object], out: str) -> None:
-    add("--replicas", type=number, help="independent replicas (default 1, or those of --from)")
-    add("--first-replica", type=number, metavar="K", help="for job arrays (default 0)")
-    add("--seed", type=number, help="default: the run file's, or a new one")
-    add("--out", dest="file", type=path, metavar=out, help="where to save the work as it goes")
+    either("--start", type=start, help="random, equilibrium, or such as 0110 (default: a corner)")
+    last = "the last lattices of a run, or of a job array"
+    either("--from", dest="files", type=path, nargs="+", default=[], metavar="RUN.npz", help=last)
 
 
 def _add_observables(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("what to record, beside the mean width").add_argument
     names = "any of width (default), energy, lattice, density, positions; or none"
     add("--observe", type=str.lower, nargs="*", default=["width"], metavar="NAME", help=names)
-    add(
-        "--tagged",
-        type=number,
-        nargs="+",
-        metavar="PARTICLE",
-        help="their positions; -1 is the last",
-    )
-    add(
-        "--current", type=number, nargs="+", metavar="BOND", help="the net crossings of these bonds"
-    )
+    add("--tagged", type=number, nargs="+", metavar="PARTICLE", help="positions; -1 is the last")
+    add("--current", type=number, nargs="+", metavar="BOND", help="net crossings of these bonds")
 
 
 def _add_schedule(command: argparse.ArgumentParser) -> None:

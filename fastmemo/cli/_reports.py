@@ -138,7 +138,8 @@ def _time_average(run: icg.Run, name: str, discard: int | None) -> icg.TimeAvera
 
 
 def _estimate(average: icg.TimeAverage) -> str:
-    return _with_error(average.mean, average.se) + (" (too short)" if average.too_short else "")
+    doubt = " (too short)" if average.too_short else ""
+    return _with_error(float(average.mean), float(average.se)) + doubt
 
 
 def _with_error(mean: float, se: float, fewest_decimals: int = 2) -> str:

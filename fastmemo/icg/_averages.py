@@ -1,18 +1,24 @@
 """Averages over time, with errors that allow for the memory of a chain."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastmemo._arrays import Array, as_count
+from fastmemo.icg._tables import as_frame
+
+if TYPE_CHECKING:
+    import pandas
 
 _FEWEST_RECORDS = 8
 _FEWEST_CORRELATION_TIMES = 40
 _MANY_CHAINS = 16
-_SLOWER = 4
+_SLOW_MODE_LAGS = 4  # A mode is slow if half its period is so many times the lags summed.
 _LEAST_FREEDOM = 4
 _VALUES_AT_A_TIME = 2**20
 
@@ -38,23 +44,25 @@ class TimeAverage:
     """
 
     name: str
-    mean: Any
-    se: Any
-    autocorrelation_time: Any
-    discard: Any
-    too_short: Any
+    mean: float | Array
+    se: float | Array
+    autocorrelation_time: float | Array
+    discard: int | Array
+    too_short: bool | Array
+
+    def to_frame(self) -> pandas.DataFrame:
+        """Return a pandas frame with a row for each number in the observable, such as each site."""
+        return as_frame({key: np.atleast_1d(it) for key, it in vars(self).items() if key != "name"})
 
     def __repr__(self) -> str:
+        if isinstance(self.mean, np.ndarray):
+            answer = f"{len(self.mean):,} means from {self.mean.min():.6g} to {self.mean.max():.6g}"
+            answer += f", ± {np.max(self.se):.2g} at most"
+        else:
+            answer = f"{self.mean:.6g} ± {self.se:.2g} from step {self.discard:,}"
+            answer += f", autocorrelation time {self.autocorrelation_time:,.0f}"
         verdict = "; the run is too short to trust this" if _is_doubtful(self) else ""
-        if np.ndim(self.mean):
-            return (
-                f"<TimeAverage of {self.name}: {len(self.mean):,} means from {self.mean.min():.6g} "
-                f"to {self.mean.max():.6g}, ± {self.se.max():.2g} at most{verdict}>"
-            )
-        return (
-            f"<TimeAverage of {self.name}: {self.mean:.6g} ± {self.se:.2g} from step "
-            f"{self.discard:,}, autocorrelation time {self.autocorrelation_time:,.0f}{verdict}>"
-        )
+        return f"<TimeAverage of {self.name}: {answer}{verdict}>"
 
 
 def time_average(name: str, times: Array, values: Array, discard: Any) -> TimeAverage:
@@ -63,7 +71,7 @@ def time_average(name: str, times: Array, values: Array, discard: Any) -> TimeAv
     kept = _evenly_spaced(times, first)
     columns = np.moveaxis(np.atleast_3d(values), 2, 0)
     rows = [_average(times[kept], column[:, kept], discard is None) for column in columns]
-    numbers = map(np.array, zip(*rows, strict=True)) if values.ndim == 3 else rows[0]
+    numbers: Any = map(np.array, zip(*rows, strict=True)) if values.ndim == 3 else rows[0]
     result = TimeAverage(name, *numbers)
     if _is_doubtful(result):
         warnings.warn(
@@ -143,7 +151,7 @@ def _se_of_slow_modes(deviations: Array, lags: int) -> float:
     from scipy.fft import dct
 
     count, length = deviations.shape
-    slowest = max(length // (_SLOWER * lags) + 1, math.ceil((_LEAST_FREEDOM + 1) / count))
+    slowest = max(length // (_SLOW_MODE_LAGS * lags) + 1, math.ceil((_LEAST_FREEDOM + 1) / count))
     components = dct(deviations, norm="ortho")[:, :slowest]
     freedom = components.size - 1
     return _widened(np.square(components).sum() / (freedom * deviations.size), freedom)

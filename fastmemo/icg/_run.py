@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,13 @@ from fastmemo.icg._game import Game
 from fastmemo.icg._layouts import Arrays, frozen, zeros
 from fastmemo.icg._observables import Levels
 from fastmemo.icg._passage import FirstPassage, passage_of
-from fastmemo.icg._records import Observables, record_layout, require_room, shared_state_layout
+from fastmemo.icg._records import (
+    Observables,
+    record_layout,
+    records_at,
+    require_room,
+    shared_state_layout,
+)
 from fastmemo.icg._runfile import read, save
 from fastmemo.icg._schedule import Schedule
 from fastmemo.icg._starts import as_numbering, as_start
@@ -173,28 +179,43 @@ class Run(Ensemble):
         >>> icg.simulate(icg.Game(20, 5), 30, every=15).to_dict()["sweeps"]
         array([0., 1., 2.])
         """
-        rows = np.s_[-1:] if final else np.s_[:]
-        columns = {
-            "step": self.times[rows],
-            "mean_width": self.mean_width[rows],
-            "width_se": self.width_se[rows],
-            "entropy": self.entropy[rows],
-        }
-        for each in self.observables:
+        run = self
+        if final:
+            last = records_at(self.observables, self._records, np.s_[-1:])
+            run = replace(self, times=self.times[-1:], _records=last)
+        columns = {"step": run.times}
+        columns |= {name: getattr(run, name) for name in ("mean_width", "width_se", "entropy")}
+        for each in run.observables:
             if each.reduction == "each" and each.name != "width":
-                values = np.atleast_3d(self.observed[each.name])
-                for index, label in enumerate(each.labels(self.game)):
-                    summary = mean_and_se(values[:, rows, index])
-                    columns[f"mean_{label}"], columns[f"{label}_se"] = summary
-        columns["sweeps"] = self.sweeps[rows]
-        return columns | provenance(self.game, self.seed, self.replicas, len(columns["step"]))
+                values = np.atleast_3d(run.observed[each.name])
+                for index, label in enumerate(each.labels(run.game)):
+                    columns[f"mean_{label}"], columns[f"{label}_se"] = mean_and_se(
+                        values[..., index]
+                    )
+        columns["sweeps"] = run.sweeps
+        return columns | provenance(run.game, run.seed, run.replicas, len(run.times))
 
     def to_frame(self, *, final: bool = False) -> pandas.DataFrame:
-        """Return `to_dict` as a pandas frame."""
+        """Return `to_dict` as a table.
+
+        Parameters
+        ----------
+        final
+            Keep only the last record.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
         return as_frame(self.to_dict(final=final))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a run file. Only a new file, or an earlier stage of this run, is written to.
+
+        Parameters
+        ----------
+        path
+            The file. No suffix is added.
 
         Raises
         ------
@@ -205,7 +226,10 @@ class Run(Ensemble):
 
     def __repr__(self) -> str:
         answer = ""
-        if len(self.times):
+        if passage := self.first_passage:
+            arrived = passage.reached.all(axis=1).sum()
+            answer = f"{arrived:,} replicas have reached width {passage.widths.max():,}; "
+        elif len(self.times):
             error = f" ± {self.width_se[-1]:.2g}" if self.replicas > 1 else ""
             answer = f"width {self.mean_width[-1]:.6g}{error} at step {self.times[-1]:,}; "
         steps = f"{self.steps:,}" + ("" if self.finished else f" of {self.total_steps:,}")

@@ -60,6 +60,8 @@ def test_a_profile_and_an_unobserved_width_are_averaged_too():
     run = icg.simulate(GAME, 1e6, replicas=5, observe="density", seed=1)
     profile, width = run.time_average("density"), run.time_average()
     assert profile.mean.shape == (20,)
+    assert profile.to_frame()["se"].tolist() == profile.se.tolist()
+    assert width.to_frame()["mean"].tolist() == [width.mean]
     assert (np.abs(profile.mean - 0.25) < 4 * profile.se).all()
     assert (np.abs(profile.mean - 0.2) > 4 * profile.se).all()
     assert abs(width.mean - EXACT) < 4 * width.se < 0.3
