@@ -16,6 +16,8 @@ from fastmemo import metrics
 
 NORMAL = NormalDist()
 MEASURES = ("AUC", "PCC, given", "PCC, tuned")
+LIKENESS = 0.7
+"""The correlation between two models' noise."""
 
 
 class Scenario(NamedTuple):
@@ -29,7 +31,7 @@ class Scenario(NamedTuple):
     auc: float = 0.8
     weighted: bool = False
 
-    def draw(self, rng, other_auc=None, likeness=0.7):
+    def draw(self, rng, other_auc=None):
         """Return labels, two models' scores, and the keywords that describe the rows."""
         sizes = np.ceil(rng.lognormal(1.8, 1, self.groups)) if self.rows == "uneven" else self.rows
         groups = np.repeat(np.arange(self.groups), np.asarray(sizes).astype(int))
@@ -38,12 +40,12 @@ class Scenario(NamedTuple):
             prevalence = rng.beta(2, 2 if self.classes == "both" else 18, self.groups)
             labels = (rng.random(len(groups)) < prevalence[groups]).astype(int)
             if min(len(set(groups[labels == label])) for label in (0, 1)) < 2:
-                return self.draw(rng, other_auc, likeness)
+                return self.draw(rng, other_auc)
         # Half of what a group shares moves both of its classes, and half only one.
         effects = rng.normal(size=(3, self.groups, 1)) + rng.normal(size=(3, self.groups, 2))
         noise = np.sqrt(self.shared / 2) * effects[:, groups, labels]
         noise += np.sqrt(1 - self.shared) * rng.normal(size=noise.shape)
-        noise = np.sqrt(likeness) * noise[0] + np.sqrt(1 - likeness) * noise[1:]
+        noise = np.sqrt(LIKENESS) * noise[0] + np.sqrt(1 - LIKENESS) * noise[1:]
         scores = noise + np.outer([distance(self.auc), distance(other_auc or self.auc)], labels)
         return labels, scores, {} if self.rows == "1" else {"groups": groups}
 
@@ -56,9 +58,9 @@ def true_pcc(auc, threshold):
     return (NORMAL.cdf(distance(auc) - threshold) + NORMAL.cdf(threshold)) / 2
 
 
-def coverage(scenario, measure, trials, *, ignore_groups=False):
+def coverage(scenario, measure, trials, *, seed=0, ignore_groups=False):
     """Return how often a 95% interval covers the truth, and its mean width."""
-    rng, rows = np.random.default_rng(0), []
+    rng, rows = np.random.default_rng(seed), []
     for _ in range(trials):
         labels, (scores, _), options = scenario.draw(rng)
         options = {} if ignore_groups else options
@@ -75,12 +77,12 @@ def coverage(scenario, measure, trials, *, ignore_groups=False):
     return np.mean(rows, axis=0)
 
 
-def alarms(scenario, measure, trials, *, other_auc=None, likeness=0.7, ignore_groups=False):
+def alarms(scenario, measure, trials, *, seed=1, other_auc=None, ignore_groups=False):
     """Return how often p < 0.05, and how often the interval covers the true difference."""
-    rng, rows = np.random.default_rng(1), []
+    rng, rows = np.random.default_rng(seed), []
     aucs = scenario.auc, other_auc or scenario.auc
     for _ in range(trials):
-        labels, scores, options = scenario.draw(rng, other_auc, likeness)
+        labels, scores, options = scenario.draw(rng, other_auc)
         options = {} if ignore_groups else options
         if measure != "AUC":
             given = [distance(auc) / 2 for auc in aucs] if "given" in measure else None
@@ -121,16 +123,19 @@ SCENARIOS = [
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=2000, help="data sets for each figure")
-    trials = parser.parse_args().trials
+    # The methods' constants were chosen on seeds 0 and 1.
+    parser.add_argument("--seed", type=int, default=2028)
+    options = parser.parse_args()
+    trials, seed = options.trials, options.seed
     warnings.filterwarnings("ignore", "the scores run the other way")
     print("| Groups | Rows | Classes | Shared | AUC | Coverage | False alarms | Power |")
     print("|--:|---|---|--:|--:|---|---|---|")
     for scenario in SCENARIOS:
         measures = MEASURES[scenario.weighted :]
-        cells = [[coverage(scenario, measure, trials)[0] for measure in measures], [], []]
+        cells = [[coverage(scenario, each, trials, seed=seed)[0] for each in measures], [], []]
         if not scenario.weighted:
-            cells[1] = [alarms(scenario, measure, trials)[0] for measure in measures]
-            worse = {"other_auc": scenario.auc - 0.1}
+            cells[1] = [alarms(scenario, each, trials, seed=seed + 1)[0] for each in measures]
+            worse = {"other_auc": scenario.auc - 0.1, "seed": seed + 1}
             cells[2] = [alarms(scenario, each, trials // 4, **worse)[0] for each in measures]
         groups, rows, classes, shared, auc, weighted = scenario
         row = [groups, rows + ", weighted" * weighted, classes, shared, auc]
