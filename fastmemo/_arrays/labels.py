@@ -11,12 +11,11 @@ import numpy as np
 from fastmemo._arrays.containers import Array, is_missing, split_mask
 from fastmemo._arrays.numeric import as_vector, read_only
 
-NARROW_RANGE = 256
+_NARROW_RANGE = 256
 """Up to this many classes, it is cheaper to keep unused ones than to look for them."""
 
 # Up to this many classes, comparing all text with each of them is faster than hashing it.
 _FEW_CLASSES = 6
-_PLAIN = (np.dtype(np.int64), np.dtype(bool))
 
 
 class Labels(NamedTuple):
@@ -47,11 +46,7 @@ class Labels(NamedTuple):
 
 def as_labels(value: Any, name: str) -> Labels:
     """Return one or more labels: whole numbers, booleans, text or categories, none missing."""
-    is_plain = type(value) is np.ndarray and value.ndim == 1 and value.dtype in _PLAIN
-    if is_plain and value.flags.aligned:
-        labels = Labels(read_only(value))
-    else:
-        labels = _from_column(value, name) or _from_array(value, name)
+    labels = _from_column(value, name) or _from_array(value, name)
     if not len(labels.codes):
         raise ValueError(f"{name} is empty")
     return labels
@@ -59,7 +54,9 @@ def as_labels(value: Any, name: str) -> Labels:
 
 def _from_column(column: Any, name: str) -> Labels | None:
     """Let pandas or Polars encode its own text and categories. Return None for anything else."""
-    if hasattr(column, "factorize") and column.dtype.kind in "OU":
+    if type(column) is np.ndarray:
+        return None
+    if hasattr(type(column), "factorize") and column.dtype.kind in "OU":
         if column.dtype.name == "category":
             codes, names = getattr(column, "cat", column).codes, column.dtype.categories
         else:
@@ -72,7 +69,7 @@ def _from_column(column: Any, name: str) -> Labels | None:
     polars = sys.modules.get("polars")
     if polars is None or not isinstance(column, polars.Series):
         return None
-    if column.dtype not in (polars.String, polars.Categorical, polars.Enum):
+    if type(column.dtype) not in (polars.String, polars.Categorical, polars.Enum):
         return None
     if column.has_nulls():
         raise missing_label(name, column.is_null().arg_max())
@@ -200,14 +197,14 @@ def number_jointly(first: Labels, second: Labels) -> tuple[Array, Array, list[An
     if first.names is None and second.names is None:
         low = min(int(first.codes.min()), int(second.codes.min()))
         high = max(int(first.codes.max()), int(second.codes.max()))
-        if high - low < NARROW_RANGE:
+        if high - low < _NARROW_RANGE:
             classes = list(range(low, high + 1))
             return _offset(first.codes, low), _offset(second.codes, low), classes
 
     (first_codes, first_names), (second_codes, second_names) = _listed(first), _listed(second)
     classes = sort_classes({*first_names, *second_names})
     index_of = {label: index for index, label in enumerate(classes)}
-    dtype = np.uint8 if len(classes) <= NARROW_RANGE else np.int32
+    dtype = np.uint8 if len(classes) <= _NARROW_RANGE else np.int32
 
     def renumber(codes: Array, names: list[Any]) -> Array:
         indices = [index_of[label] for label in names]
@@ -229,7 +226,7 @@ def _offset(codes: Array, low: int) -> Array:
 def _listed(labels: Labels) -> tuple[Array, list[Any]]:
     """Return indices into a list of names, which has no unused ones if it is long."""
     codes, names = labels
-    if names is not None and len(names) <= NARROW_RANGE:
+    if names is not None and len(names) <= _NARROW_RANGE:
         return codes, names
     low, high = int(codes.min()), int(codes.max())
     if high - low > len(codes) or high >= 2**63:

@@ -13,28 +13,24 @@ _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 def as_ordered(value: Any, name: str) -> Array:
     """Return `as_numeric` of values whose order matters. Ordered categories give their ranks."""
-    if type(value) is np.ndarray and value.dtype.char not in "Og":
-        return as_numeric(value, name)
-    value = _ranks_of_categories(value)
+    dtype: Any = getattr(value, "dtype", None)
+    kind = type(dtype).__name__
+    if kind == "Enum":  # Polars
+        return as_numeric(value.to_physical(), name)
+    if kind == "CategoricalDtype" and dtype.ordered and not _are_rising_numbers(dtype.categories):
+        ranks = np.asarray(getattr(value, "cat", value).codes)
+        return np.where(ranks < 0, np.nan, ranks) if ranks.min(initial=0) < 0 else ranks
     numbers = as_numeric(value, name)
-    dtype = getattr(value, "dtype", None)
-    if numbers.dtype.kind == "f" and getattr(dtype, "char", "O") in "Og" and numbers.size:
+    may_round = not kind.startswith("Float") and getattr(dtype, "char", "O") in "Og"
+    if may_round and numbers.dtype.kind == "f" and numbers.size:
         holds_objects = getattr(dtype, "kind", "") == "O" or isinstance(value, np.ndarray)
         if (holds_objects or np.abs(numbers).max() >= 2**53) and not np.isnan(numbers).any():
             _require_no_new_ties(exact_items(value), numbers, name)
     return numbers
 
 
-def _ranks_of_categories(value: Any) -> Any:
-    dtype = getattr(value, "dtype", None)
-    if type(dtype).__name__ == "Enum":  # Polars
-        return value.to_physical()
-    if dtype is None or not getattr(dtype, "ordered", False):
-        return value
-    if dtype.categories.dtype.kind in "iuf" and dtype.categories.is_monotonic_increasing:
-        return value
-    ranks = np.asarray(getattr(value, "cat", value).codes)
-    return np.where(ranks < 0, np.nan, ranks) if ranks.min(initial=0) < 0 else ranks
+def _are_rising_numbers(categories: Any) -> bool:
+    return categories.dtype.kind in "iuf" and categories.is_monotonic_increasing
 
 
 def _require_no_new_ties(given: Array, converted: Array, name: str) -> None:
@@ -46,12 +42,8 @@ def _require_no_new_ties(given: Array, converted: Array, name: str) -> None:
 
 def as_scores(value: Any, name: str) -> tuple[Array, np.dtype[Any]]:
     """Return a vector of at least 32 bits an entry, and the dtype it came in. It may hold NaN."""
-    if (
-        type(value) is np.ndarray
-        and value.ndim == 1
-        and value.dtype in _FLOATS
-        and value.flags.aligned
-    ):
+    is_plain = type(value) is np.ndarray and value.ndim == 1 and value.dtype in _FLOATS
+    if is_plain and value.flags.aligned:
         return read_only(value), value.dtype
     scores = as_ordered(value, name)
     if scores.ndim == 2 and scores.shape[1] == 2:
@@ -69,8 +61,8 @@ def as_scores(value: Any, name: str) -> tuple[Array, np.dtype[Any]]:
 
 def require_no_nan(array: Array, name: str) -> None:
     """Raise ValueError naming the first NaN, if there is one."""
-    if math.isnan(array.min()):
-        raise ValueError(f"{name}[{np.isnan(array).argmax()}] is NaN or missing")
+    if math.isnan(array.item(first := array.argmax())):
+        raise ValueError(f"{name}[{first}] is NaN or missing")
 
 
 def as_thresholds(value: Any, name: str, dtype: np.dtype[Any]) -> Array:
@@ -78,19 +70,18 @@ def as_thresholds(value: Any, name: str, dtype: np.dtype[Any]) -> Array:
 
     Python's numbers take the precision of float scores, as they do in ``scores >= 0.7``.
     """
-    thresholds = as_vector(np.atleast_1d(as_numeric(value, name)), name)
+    thresholds = np.array(as_numeric(value, name), ndmin=1)
+    if thresholds.ndim > 1:
+        thresholds = as_vector(thresholds, name).copy()
     if not len(thresholds):
         raise ValueError(f"{name} is empty")
     require_no_nan(thresholds, name)
-    items = value if isinstance(value, (list, tuple)) else [value]
-    if (
-        dtype != thresholds.dtype
-        and dtype.kind == "f"
-        and {int, float}.issuperset(map(type, items))
-    ):
+    if dtype == thresholds.dtype or dtype.kind != "f":
+        return thresholds
+    if {int, float}.issuperset(map(type, value if isinstance(value, (list, tuple)) else [value])):
         with np.errstate(over="ignore"):
             return thresholds.astype(dtype)
-    return thresholds.copy()
+    return thresholds
 
 
 def as_threshold(value: Any, name: str, dtype: np.dtype[Any]) -> Array:
