@@ -1,16 +1,21 @@
 """A classifier that ships with its best threshold."""
 
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import logit
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import StratifiedGroupKFold, check_cv, cross_validate
+from sklearn.model_selection import (
+    BaseCrossValidator,
+    StratifiedGroupKFold,
+    check_cv,
+    cross_validate,
+)
 from sklearn.utils import _safe_indexing, assert_all_finite, get_tags, indexable
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
@@ -24,10 +29,14 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_para
 
 from fastmemo._arrays import Array, as_choice, as_flag, as_real, as_weights, require_aligned
 from fastmemo._arrays.labels import as_labels, as_pos_label, describe_classes
-from fastmemo.metrics import BestThreshold, FloorThreshold, best_threshold, threshold_at
+from fastmemo.metrics import best_threshold, threshold_at
 
 _RESPONSE_METHODS = ("predict_proba", "decision_function")
 _LOG_ODDS_LIMIT = 750.0  # beyond those of any float64 between 0 and 1
+_NOT_FITTED = (
+    "cv='prefit' needs a fitted %(name)s; wrap it in sklearn.frozen.FrozenEstimator "
+    "to keep it fitted through clone and GridSearchCV"
+)
 
 
 def _passes_on(method: str) -> Callable[[Any], bool]:
@@ -44,10 +53,8 @@ def _passes_on(method: str) -> Callable[[Any], bool]:
 class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """A binary classifier that predicts at the threshold that best serves a goal.
 
-    The goal is the highest PCC, the lowest cost, or a floor on TPR or TNR.
-
-    The threshold is the exact optimum of the pooled out-of-fold scores. The estimator is then
-    fitted on all the data.
+    The goal is the highest PCC, the lowest cost, or a floor on TPR or TNR. The threshold is the
+    exact optimum of the pooled out-of-fold scores. The estimator is then fitted on all the data.
 
     Parameters
     ----------
@@ -101,7 +108,7 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator,
         *,
         alpha: float = 0.5,
         costs: tuple[float, float] | None = None,
@@ -109,7 +116,7 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         tnr: float | None = None,
         confidence_level: float | None = 0.95,
         pos_label: Hashable = None,
-        cv: Any = 5,
+        cv: int | BaseCrossValidator | Iterable[tuple[Array, Array]] | Literal["prefit"] = 5,
         response_method: Literal["auto", "predict_proba", "decision_function"] = "auto",
         probability: bool = False,
         n_jobs: int | None = None,
@@ -126,67 +133,89 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         self.probability = probability
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object
+    ) -> Self:
         """Fit the estimator, unless it is prefit, and choose the threshold.
 
-        ``sample_weight`` weighs both. Of ``params``, ``groups`` goes to the splitter and the rest
-        to the estimator's ``fit``, unless scikit-learn's metadata routing is on and decides. A
-        floor counts each of the ``groups`` as one sample, or else each row, however often held out.
+        Parameters
+        ----------
+        X : array_like or sparse matrix
+        y : array_like of shape (n,)
+            Labels of two classes.
+        sample_weight : array_like of shape (n,), optional
+            For the estimator, and for the threshold.
+        **params
+            ``groups`` goes to the splitter and the rest to the estimator's ``fit``, unless
+            scikit-learn's metadata routing is on and decides. A floor counts each group as one
+            sample, or else each row, however often it is held out.
+
+        Returns
+        -------
+        PCCThresholdClassifier
         """
-        self._check_goal()
-        as_choice(self.response_method, "response_method", ("auto", *_RESPONSE_METHODS))
+        goal = self._goal()
         as_flag(self.probability, "probability")
         self._response(self.estimator)
-        groups = params.get("groups")
+        groups: Any = params.get("groups")
         require_aligned(X=X, y=y, sample_weight=sample_weight, groups=groups)
-        y = _as_binary_target(y)
-        X, y = indexable(X, y)
+        X, labels = indexable(X, _as_binary_target(y))
         weights = None
         if sample_weight is not None:
-            weights = as_weights(sample_weight, "sample_weight", len(y))
+            weights = as_weights(sample_weight, "sample_weight", len(labels))
 
-        prefit = isinstance(self.cv, str) and as_choice(self.cv, "cv", ["prefit"])
-        self._set_classes(self._prefit_classes(y) if prefit else np.unique(y))
-        if prefit:
-            if unused := params.keys() - ({"groups"} if self._has_floor else set()):
+        has_floor = "tpr" in goal or "tnr" in goal
+        if isinstance(self.cv, str) and as_choice(self.cv, "cv", ["prefit"]):
+            check_is_fitted(self.estimator, msg=_NOT_FITTED)
+            self._set_classes(_require_classes(self.estimator, labels, "the prefit estimator"))
+            if unused := params.keys() - ({"groups"} if has_floor else set()):
                 raise TypeError(f"cv='prefit' fits nothing, so it cannot use {', '.join(unused)}")
             estimator, rows, scores = self.estimator, slice(None), self._scores(self.estimator, X)
         else:
-            estimator, rows, scores = self._fit_folds(X, y, weights, params)
+            self._set_classes(np.unique(labels))
+            estimator, rows, scores = self._fit_folds(X, labels, weights, params)
             if groups is None and np.bincount(rows).max() > 1:
-                groups = np.arange(len(y))
+                groups = np.arange(len(labels))
 
-        positive = y[rows] == self.classes_[self.classes_.tolist().index(self.pos_label_)]
-        weights = None if weights is None else weights[rows]
-        if self._has_floor:
-            found = threshold_at(
-                positive,
-                scores,
-                tpr=self.tpr,
-                tnr=self.tnr,
-                confidence_level=self.confidence_level,
-                groups=None if groups is None else np.asarray(groups)[rows],
-                sample_weight=weights,
+        positive = labels[rows] == self.classes_[self.classes_.tolist().index(self.pos_label_)]
+        goal["sample_weight"] = None if weights is None else weights[rows]
+        if has_floor:
+            goal["groups"] = None if groups is None else np.asarray(groups)[rows]
+            found: Any = threshold_at(
+                positive, scores, confidence_level=self.confidence_level, **goal
             )
-            self.outcome_: BestThreshold | FloorThreshold = found
-            self.best_score_ = (found.tpr + found.tnr) / 2
         else:
-            self.outcome_ = best_threshold(
-                positive, scores, alpha=self.alpha, costs=self.costs, sample_weight=weights
-            )
-            self.best_score_ = self.outcome_.pcc
-        self.estimator_, self.best_threshold_ = estimator, self.outcome_.threshold
+            found = best_threshold(positive, scores, **goal)
+        self.estimator_, self.outcome_, self.best_threshold_ = estimator, found, found.threshold
+        self.best_score_ = (found.tpr + found.tnr) / 2 if has_floor else found.pcc
         return self
 
-    def predict(self, X: Any) -> Array:
-        """Predict ``pos_label_`` where its score reaches the threshold."""
+    def predict(self, X: ArrayLike) -> Array:
+        """Predict ``pos_label_`` where its score reaches the threshold.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         is_second = self._is_second(self._fitted_scores(X))
         return self.classes_[is_second.astype(np.intp)]
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: ArrayLike) -> Array:
         """Return each score's distance from the threshold, above 0 where ``classes_[1]`` wins.
 
         Probabilities are measured in log-odds, which keeps the smallest ones apart.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix
+
+        Returns
+        -------
+        ndarray of shape (n,)
         """
         scores = self._fitted_scores(X)
         points, threshold = scores.astype(np.float64), self.best_threshold_
@@ -196,14 +225,32 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         return np.where(self._is_second(scores), distance, -distance)
 
     @available_if(_passes_on("predict_proba"))
-    def predict_proba(self, X: Any) -> Array:
-        """Return the estimator's probabilities, which the threshold does not change."""
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Return the estimator's probabilities, which the threshold does not change.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix
+
+        Returns
+        -------
+        ndarray of shape (n, 2)
+        """
         check_is_fitted(self, "estimator_")
         return self.estimator_.predict_proba(X)
 
     @available_if(_passes_on("predict_log_proba"))
-    def predict_log_proba(self, X: Any) -> Array:
-        """Return the estimator's log-probabilities."""
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        """Return the estimator's log-probabilities.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix
+
+        Returns
+        -------
+        ndarray of shape (n, 2)
+        """
         check_is_fitted(self, "estimator_")
         return self.estimator_.predict_log_proba(X)
 
@@ -238,35 +285,22 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         tags.input_tags = get_tags(self.estimator).input_tags
         return tags
 
-    @property
-    def _has_floor(self) -> bool:
-        return self.tpr is not None or self.tnr is not None
-
     def _grouped_cv(self) -> Any:
         cv = 5 if self.cv is None else self.cv
         return StratifiedGroupKFold(cv) if isinstance(cv, Integral) else cv
 
-    def _check_goal(self) -> None:
-        """Refuse a wrong goal before any fold is fitted."""
-        goals = {"alpha": self.alpha, "costs": self.costs, "tpr": self.tpr, "tnr": self.tnr}
-        if as_real(self.alpha, "alpha", low=0, high=1) == 0.5:
-            del goals["alpha"]
-        if len(given := [name for name, goal in goals.items() if goal is not None]) > 1:
-            raise ValueError(f"the threshold can serve one goal, not {' and '.join(given)}")
-        for name in {"tpr", "tnr"}.intersection(given):
-            as_real(goals[name], name, low=0, high=1)
+    def _goal(self) -> dict[str, Any]:
+        """Return the goal as a keyword. A wrong one is refused before any fold is fitted."""
+        alpha = None if as_real(self.alpha, "alpha", low=0, high=1) == 0.5 else self.alpha
+        goals = {"alpha": alpha, "costs": self.costs, "tpr": self.tpr, "tnr": self.tnr}
+        goal = {name: value for name, value in goals.items() if value is not None}
+        if len(goal) > 1:
+            raise ValueError(f"the threshold can serve one goal, not {' and '.join(goal)}")
+        for name in goal.keys() & {"tpr", "tnr"}:
+            as_real(goal[name], name, low=0, high=1)
         if self.costs is not None:
             best_threshold([0, 1], [0.0, 1.0], costs=self.costs)
-
-    def _prefit_classes(self, y: Array) -> Array:
-        try:
-            check_is_fitted(self.estimator)
-        except NotFittedError:
-            raise NotFittedError(
-                "cv='prefit' needs a fitted estimator; wrap it in sklearn.frozen.FrozenEstimator "
-                "to keep it fitted through clone and GridSearchCV"
-            ) from None
-        return _require_classes(self.estimator, np.unique(y), "the prefit estimator")
+        return goal
 
     def _set_classes(self, classes: Array) -> None:
         names = classes.tolist()
@@ -333,7 +367,8 @@ class PCCThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         return params, params, split_params
 
     def _response(self, estimator: Any) -> str:
-        names = _RESPONSE_METHODS if self.response_method == "auto" else [self.response_method]
+        wanted = as_choice(self.response_method, "response_method", ("auto", *_RESPONSE_METHODS))
+        names = _RESPONSE_METHODS if wanted == "auto" else [wanted]
         for name in names:
             if hasattr(estimator, name):
                 return name
@@ -388,9 +423,9 @@ def _as_binary_target(y: Any) -> Array:
     return y
 
 
-def _require_classes(estimator: Any, classes: Array, who: str) -> Array:
-    """Return the classes that an estimator was trained on, which must be ``classes``."""
-    known = np.asarray(estimator.classes_)
+def _require_classes(estimator: Any, labels: Array, who: str) -> Array:
+    """Return the classes that an estimator was trained on, which must be those of ``labels``."""
+    known, classes = np.asarray(estimator.classes_), np.unique(labels)
     if set(known.tolist()) != set(classes.tolist()):
         raise ValueError(
             f"{who} was trained on {describe_classes(known.tolist())}, "
