@@ -11,20 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array, as_floats, read_only, require_aligned, require_same_length
-from fastmemo._arrays.labels import as_labels, as_pos_label
+from fastmemo._arrays.labels import as_pos_label
 from fastmemo._arrays.scores import as_thresholds
 from fastmemo.metrics._given import count_at
 from fastmemo.metrics._levels import find_levels
-from fastmemo.metrics._samples import (
-    SPAN,
-    Samples,
-    choose_positive,
-    refuse_classes,
-    require_both_weighed,
-    scored_samples,
-    two_classes,
-)
+from fastmemo.metrics._samples import SPAN, Samples, choose_positive, find_classes, scored_samples
 from fastmemo.metrics._sweep import ConfusionSweep, complete_sweep
+from fastmemo.metrics._weights import require_both_weighed
 
 
 class SweepAccumulator:
@@ -82,8 +75,7 @@ class SweepAccumulator:
         require_aligned(y_true=y_true, y_score=y_score, sample_weight=sample_weight)
         if _is_void(y_true, y_score, sample_weight):
             return self
-        labels = as_labels(y_true, "y_true")
-        found = two_classes(labels) or refuse_classes(labels.classes())
+        found = find_classes(y_true)
         classes = self._joined_classes(found.names)
         positive = found.mask(as_pos_label(self._pos_label, classes))
         samples = scored_samples(positive, y_score, sample_weight, copy=self._thresholds is None)
@@ -101,6 +93,10 @@ class SweepAccumulator:
 
         Counts are exactly equal, and sums of fractional weights equal but for rounding. With
         ``thresholds``, the sweep has no ``roc_auc``.
+
+        Returns
+        -------
+        ConfusionSweep
         """
         if self._dtype is None:
             raise ValueError("the accumulator has no samples yet")
@@ -155,10 +151,7 @@ class SweepAccumulator:
     def _joined_dtype(self, dtype: np.dtype[Any]) -> np.dtype[Any]:
         if self._dtype is None or dtype == self._dtype:
             return dtype
-        if (
-            self._thresholds is not None
-            and (self._bounds(dtype) != self._bounds(self._dtype)).any()
-        ):
+        if self._thresholds is not None and any(self._bounds(dtype) != self._bounds(self._dtype)):
             raise ValueError(
                 f"the thresholds round differently for scores of {self._dtype} and of {dtype}; "
                 "give all batches one dtype, or pass the thresholds as a NumPy array"
@@ -190,9 +183,9 @@ def _joined(batches: list[Samples], dtype: np.dtype[Any]) -> Samples:
     positive = read_only(np.concatenate([batch.positive for batch in batches]))
     scores = read_only(np.concatenate([batch.scores for batch in batches]))
     if all(batch.weights is None for batch in batches):
-        return Samples(positive, scores, None, dtype)
+        return Samples(dtype, positive, scores)
     weights = [np.ones(len(b.scores)) if b.weights is None else b.weights for b in batches]
-    return Samples(positive, scores, read_only(np.concatenate(weights)), dtype)
+    return Samples(dtype, positive, scores, read_only(np.concatenate(weights)))
 
 
 def _pool_ties(samples: Samples) -> Samples:
@@ -202,4 +195,4 @@ def _pool_ties(samples: Samples) -> Samples:
         return samples
     weights = np.diff([fp, tp]).ravel()
     positive = np.repeat([False, True], len(scores) - 1)
-    return Samples(positive, np.tile(scores[1:], 2), weights, samples.dtype).take(weights > 0)
+    return Samples(samples.dtype, positive, np.tile(scores[1:], 2), weights).take(weights > 0)

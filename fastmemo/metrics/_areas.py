@@ -26,15 +26,14 @@ def area_under_roc(samples: Samples) -> float:
 
 def area_of_plain_arrays(y_true: Any, y_score: Any) -> float | None:
     """Return the area for short, clean NumPy vectors, whose general checks would cost the most."""
-    if not (type(y_true) is type(y_score) is np.ndarray and y_true.shape == y_score.shape):
-        return None
-    if (
-        y_true.ndim != 1
-        or not 0 < len(y_true) <= TASK
-        or (y_true.dtype, y_score.dtype) not in _PLAIN
+    if not (
+        type(y_true) is type(y_score) is np.ndarray
+        and y_true.shape == y_score.shape == (y_true.size,)
+        and y_true.size <= TASK
+        and (y_true.dtype, y_score.dtype) in _PLAIN
+        and y_true.flags.carray
+        and y_score.flags.carray
     ):
-        return None
-    if not (y_true.flags.carray and y_score.flags.carray):
         return None
     scores = np.empty_like(y_score)
     boundary = split_if_sound(y_true, y_score, scores)

@@ -13,12 +13,11 @@ from fastmemo._arrays.scores import as_threshold
 from fastmemo._threads import thread_map
 from fastmemo.metrics._delong import placements
 from fastmemo.metrics._design import Design, design_of
-from fastmemo.metrics._groups import grouped_samples
 from fastmemo.metrics._interval import right_answers
 from fastmemo.metrics._pcc import as_alpha, mix_rates
 from fastmemo.metrics._proportions import as_confidence_level, critical_value
 from fastmemo.metrics._resampling import Seed, draw_seeds, tune
-from fastmemo.metrics._samples import Samples, scored_samples
+from fastmemo.metrics._samples import Samples, binary_samples, scored_samples
 
 _THREADED_FROM = 8000
 _NO_SPREAD = 1e-15  # Below this a standard error is rounding.
@@ -115,9 +114,10 @@ def compare_scores(
     if metric == "auc" and (thresholds is not None or alpha != 0.5):
         raise ValueError("the AUC has no thresholds and no alpha; pass metric='pcc' with them")
     require_aligned(y_true=y_true, score_a=score_a, score_b=score_b, groups=groups)
-    first, codes = grouped_samples(y_true, score_a, pos_label, None, groups, "score_a")
-    both = first, scored_samples(first.positive, score_b, None, "score_b")
-    design, tail = design_of(first, codes), (1 - level) / 2
+    first = binary_samples(y_true, score_a, pos_label, None, groups, "score_a")
+    second = scored_samples(first.positive, score_b, None, name="score_b")
+    both = first, second._replace(groups=first.groups)
+    design, tail = design_of(first), (1 - level) / 2
     used = None
     if metric == "auc":
         a, b, se = _compare_areas(both, design)
@@ -127,14 +127,12 @@ def compare_scores(
         used = given[0].item(), given[1].item()
     else:
         seeds = draw_seeds(n_resamples, rng)
-        tunings = (
-            tune(both[0], design, alpha, tail, seeds),
-            tune(both[1], design, alpha, tail, seeds),
-        )
-        used = tunings[0].best.threshold, tunings[1].best.threshold
+        tuned_a = tune(both[0], design, alpha, tail, seeds)
+        tuned_b = tune(both[1], design, alpha, tail, seeds)
+        used = tuned_a.best.threshold, tuned_b.best.threshold
         _, _, se = _compare_at(both, design, [np.array([each]) for each in used], alpha)
-        a, b = (mix_rates(each.rates[1], each.rates[0], alpha) for each in tunings)
-        se = math.hypot(se, (tunings[0].best.pcc - a) / 2, (tunings[1].best.pcc - b) / 2)
+        a, b = (mix_rates(each.rates[1], each.rates[0], alpha) for each in (tuned_a, tuned_b))
+        se = math.hypot(se, (tuned_a.best.pcc - a) / 2, (tuned_b.best.pcc - b) / 2)
     margin, p_value = _test(a - b, se, design, tail)
     low, high = max(a - b - margin, -1.0), min(a - b + margin, 1.0)
     return ScoreComparison(a - b, se, low, high, p_value, a, b, metric, used, level)
@@ -186,6 +184,6 @@ def _test(difference: float, se: float, design: Design, tail: float) -> tuple[fl
 
         p_value = 2 * float(stdtr(freedom, -size / se))
     # An unseen share may mirror the rest, so claim no more than a sign test in which all agree.
-    signs = min(s.size if s.shares is None else int(np.count_nonzero(s.shares)) for s in design)
+    signs = min(stratum.group_count for stratum in design)
     margin = max(critical_value(tail, freedom) * se, 2 * size * (1 - tail ** (1 / signs)))
     return margin, max(p_value, 2 * 0.5**signs)

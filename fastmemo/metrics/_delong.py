@@ -11,9 +11,8 @@ from fastmemo._threads.sorting import sort_stably
 from fastmemo.kernels.metrics.pairs import place_samples
 from fastmemo.metrics._classes import negatives_first
 from fastmemo.metrics._design import design_of
-from fastmemo.metrics._groups import grouped_samples
 from fastmemo.metrics._proportions import as_confidence_level, effective_trials, wilson
-from fastmemo.metrics._samples import Samples
+from fastmemo.metrics._samples import Samples, binary_samples
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,8 +71,8 @@ def auc_interval(
     AUCInterval(estimate=1.0000, 95% interval [0.6756, 1.0000], se=0)
     """
     level = as_confidence_level(confidence_level)
-    samples, codes = grouped_samples(y_true, y_score, pos_label, None, groups)
-    negatives, positives = design = design_of(samples, codes)
+    samples = binary_samples(y_true, y_score, pos_label, None, groups)
+    negatives, positives = design = design_of(samples)
     found, tail = design.measure(placements(samples)), (1 - level) / 2
     area, se = found.means[1], found.se()
     fewest, most = 2 / (1 / negatives.units + 1 / positives.units), negatives.size * positives.size
@@ -84,7 +83,7 @@ def auc_interval(
 
 def placements(samples: Samples) -> Array:
     """Return the share of each sample's pairs that are ordered rightly, with negatives first."""
-    scores, negatives = negatives_first(samples.positive, samples.scores)
+    scores, negatives = negatives_first(samples)
     order, ranked = sort_stably(read_only(scores), descending=True)
     shares = scores if scores.dtype == np.float64 else np.empty(len(scores))
     place_samples(order, ranked, negatives, shares)

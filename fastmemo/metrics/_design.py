@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmemo._arrays import Array
-from fastmemo.metrics._groups import effective_size
 from fastmemo.metrics._samples import Samples
+from fastmemo.metrics._weights import effective_size
 
 
 class Stratum(NamedTuple):
@@ -29,6 +29,11 @@ class Stratum(NamedTuple):
     def units(self) -> float:
         """The effective number of groups, which is all there is if their rows are alike."""
         return self.size if self.shares is None else effective_size(self.shares)
+
+    @property
+    def group_count(self) -> int:
+        """The number of groups."""
+        return self.size if self.shares is None else int(np.count_nonzero(self.shares))
 
     def errors(self, values: Array) -> tuple[float, Array]:
         """Return the mean, and each group's part in its error. Their squares sum to its variance.
@@ -88,9 +93,9 @@ def _dot(first: Array, second: Array) -> float:
     return float(np.einsum("i,i", first, second))  # BLAS would start threads of its own.
 
 
-def design_of(samples: Samples, groups: Array | None) -> Design:
+def design_of(samples: Samples) -> Design:
     """Describe the samples, of which each class must have two independent ones."""
-    positive, _, weights, _ = samples
+    _, positive, _, weights, groups = samples
     positives = int(np.count_nonzero(positive))
     sizes = len(positive) - positives, positives
     _require_two(sizes, "samples")
@@ -105,7 +110,7 @@ def design_of(samples: Samples, groups: Array | None) -> Design:
         part /= part.sum()
         strata.append(Stratum(len(part), members, part, np.bincount(members, part, count)))
     # A group with nearly all of a class's weight leaves nothing to compare it with.
-    counts = [np.count_nonzero(s.shares) if s.units > 1 + 1e-9 else 1 for s in strata]  # type: ignore[arg-type]
+    counts = [each.group_count if each.units > 1 + 1e-9 else 1 for each in strata]
     _require_two(counts, "groups with some weight")
     return Design(*strata)
 

@@ -19,13 +19,8 @@ from fastmemo.metrics._areas import (
     partial_area,
 )
 from fastmemo.metrics._dropins import as_indicators, as_table, has_columns, warn_undefined
-from fastmemo.metrics._samples import (
-    Samples,
-    check_weights,
-    choose_positive,
-    scored_samples,
-    two_classes,
-)
+from fastmemo.metrics._samples import Samples, choose_positive, find_classes, scored_samples
+from fastmemo.metrics._weights import check_weights
 
 Average = Literal["micro", "macro", "samples", "weighted"] | None
 _AVERAGES = ("micro", "macro", "samples", "weighted")
@@ -98,8 +93,8 @@ def roc_auc_score(
         truth = _one_hot(y_true, labels)
         found, is_undefined = _averaged(area, truth, scores, average, sample_weight)
     else:
-        classes = two_classes(as_labels(y_true, "y_true"))
-        if classes is None:
+        classes = find_classes(y_true)
+        if len(classes.names) > 2:
             raise RareInputError("y_true has more than two classes")
         positive = classes.mask(sort_classes(classes.names)[-1])
         found = area(scored_samples(positive, y_score, sample_weight))
@@ -152,8 +147,8 @@ def average_precision_score(
         scores = as_table(y_score, "y_score")
         found, is_undefined = _averaged(average_precision, truth, scores, average, sample_weight, 0)
     else:
-        classes = two_classes(as_labels(y_true, "y_true"))
-        if classes is None:
+        classes = find_classes(y_true)
+        if len(classes.names) > 2:
             raise ValueError("y_true has more than two classes, so y_score needs a column for each")
         if len(classes.names) == 2:
             choose_positive(classes.names, pos_label)

@@ -8,22 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array, as_flag, drop_in
-from fastmemo._arrays.labels import as_labels, as_pos_label
-from fastmemo._threads import spans, thread_map
-from fastmemo.kernels.metrics.curves import drop_even_steps, reverse_into_precision_recall
+from fastmemo._arrays.labels import as_pos_label
+from fastmemo.kernels.metrics.curves import drop_even_steps
 from fastmemo.metrics._dropins import warn_undefined
-from fastmemo.metrics._levels import find_levels, find_outcomes
-from fastmemo.metrics._samples import SPAN, Samples, scored_samples, two_classes
+from fastmemo.metrics._levels import find_levels
+from fastmemo.metrics._samples import Samples, find_classes, scored_samples
 
 
 def _one_against_rest(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) -> Samples:
-    labels = as_labels(y_true, "y_true")
-    if pos_label is not None:
-        positive = labels.equal_to(as_pos_label(pos_label, ()))
-    else:
-        classes = two_classes(labels)
-        pos_label = as_pos_label(None, classes.names if classes else labels.classes())
-        positive = classes.mask(pos_label) if classes else labels.equal_to(pos_label)
+    classes = find_classes(y_true)
+    positive = classes.mask(as_pos_label(pos_label, classes.names))
     return scored_samples(positive, y_score, sample_weight)
 
 
@@ -58,8 +52,8 @@ def confusion_matrix_at_thresholds(
     (array([0., 1.]), array([1., 2.]), array([7, 2]))
     """
     samples = _one_against_rest(y_true, y_score, pos_label, sample_weight)
-    (scores, fp, tp), tn, fn = find_outcomes(samples, np.float64)
-    return tn[1:], fp[1:], fn[1:], tp[1:], scores[1:].astype(samples.dtype, copy=False)
+    scores, fp, tp = (column[1:] for column in find_levels(samples, np.float64))
+    return fp[-1] - fp, fp, tp[-1] - tp, tp, scores.astype(samples.dtype, copy=False)
 
 
 @drop_in("sklearn.metrics")
@@ -100,15 +94,10 @@ def roc_curve(
     for counts, kind in ((fp, "negative"), (tp, "positive")):
         if counts[-1] == 0:
             warn_undefined(f"No {kind} samples in y_true, so their rate is NaN")
-            counts[:] = np.nan
-    fpr, tpr = thread_map(_divide_by_last, [fp, tp], large=len(scores) > SPAN)
+        counts /= counts[-1] or np.nan
     thresholds = scores.astype(np.float64, copy=False)
     thresholds[0] = np.inf
-    return fpr, tpr, thresholds
-
-
-def _divide_by_last(counts: Array) -> Array:
-    return np.divide(counts, counts[-1], out=counts)
+    return fp, tp, thresholds
 
 
 @drop_in("sklearn.metrics")
@@ -151,13 +140,11 @@ def precision_recall_curve(
         is_kept[2:-1] = tp[1:-2] != tp[3:]
         kept = is_kept.nonzero()[0]
         scores, fp, tp = scores.take(kept), fp.take(kept), tp.take(kept)
-    positives = tp.item(-1)
-    thread_map(
-        lambda span: reverse_into_precision_recall(fp, tp, positives, span.start, span.stop),
-        spans((len(tp) + 1) // 2, SPAN // 2),
-    )
-    if positives == 0:
+    fp += tp
+    fp[0] = 1  # Level 0 predicts no positives.
+    precision, recall = tp[::-1] / fp[::-1], tp[::-1] / (tp[-1] or 1)
+    precision[-1] = 1
+    if tp[-1] == 0:
         warnings.warn("No positive class found in y_true, so the recall is set to 1", stacklevel=3)
-        tp[:] = 1
-    fp[-1], tp[-1] = 1, 0
-    return fp, tp, scores[:0:-1].astype(samples.dtype, copy=False)
+        recall[:-1] = 1
+    return precision, recall, scores[:0:-1].astype(samples.dtype, copy=False)

@@ -18,8 +18,8 @@ from fastmemo._arrays import (
     require_memory,
 )
 from fastmemo._arrays.labels import as_labels
-from fastmemo.metrics._levels import unit_scale
 from fastmemo.metrics._tables import Predictions, as_predictions, cross_tabulate
+from fastmemo.metrics._weights import unit_scale
 
 _AXIS_SUMMED = {"true": 1, "pred": 0, "all": None}
 
@@ -82,10 +82,8 @@ def _table_of_used(predictions: Predictions) -> Array:
     table = predictions.table()
     if np.count_nonzero(table.diagonal()) == len(table):
         return table
-    # A class whose samples all weigh nothing still has its row.
-    counts = table if predictions.weights is None else predictions.table(weighted=False)
-    used = counts.any(axis=0) | counts.any(axis=1)
-    return table if used.all() else table[np.ix_(used, used)]
+    used = predictions.used(table.sum(axis=0) + table.sum(axis=1))
+    return table[np.ix_(used, used)]
 
 
 def _table_of(predictions: Predictions, labels: Any) -> Array:
@@ -138,13 +136,11 @@ def balanced_accuracy_score(
     0.5
     """
     adjusted = as_flag(adjusted, "adjusted")
-    predictions = as_predictions(y_true, y_pred, sample_weight)
-    outcomes = predictions.misses_and_hits()
-    recalls = [hits / (hits + misses) for misses, hits in outcomes if hits or misses]
-    if len(recalls) < len(outcomes):
-        absent = np.array([not any(outcome) for outcome in outcomes])
-        if absent.take(predictions.predicted).any():
-            warnings.warn("y_pred contains classes not in y_true", stacklevel=3)
+    _, tallies = as_predictions(y_true, y_pred, sample_weight).tallies()
+    hits, true, _ = tallies.tolist()
+    recalls = [part / whole for part, whole in zip(hits, true, strict=True) if whole]
+    if len(recalls) < len(true):
+        warnings.warn("y_pred contains classes not in y_true", stacklevel=3)
     score = math.fsum(recalls) / len(recalls)
     if not adjusted:
         return score
@@ -176,8 +172,7 @@ def matthews_corrcoef(
     >>> matthews_corrcoef([0, 0, 0, 1, 1, 1], [0, 0, 1, 0, 1, 1])
     0.333...
     """
-    predictions = as_predictions(y_true, y_pred, sample_weight)
-    tallies = np.array(predictions.tallies(), np.float64)
+    classes, tallies = as_predictions(y_true, y_pred, sample_weight).tallies()
     hits, true, predicted = tallies * unit_scale(tallies.max())
     # Each class is set against the rest, so that a single class gives a variance of exactly 0.
     not_true, not_predicted = true.sum() - true, predicted.sum() - predicted
@@ -185,6 +180,6 @@ def matthews_corrcoef(
     if variances > 0:
         covariance = hits @ not_predicted - (true - hits) @ predicted
         return float(covariance / math.sqrt(variances))
-    if len(predictions.used()) == 1:
+    if len(classes) == 1:
         warnings.warn("A single label was found in y_true and y_pred", stacklevel=3)
     return 0.0

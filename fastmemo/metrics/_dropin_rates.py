@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 from fastmemo._arrays import Array, RareInputError, as_choice, drop_in
 from fastmemo._arrays.labels import as_labels, as_pos_label, describe_classes
 from fastmemo.metrics._dropins import as_indicators, has_columns, warn_undefined
-from fastmemo.metrics._samples import check_weights
 from fastmemo.metrics._tables import as_predictions
+from fastmemo.metrics._weights import check_weights
 
 Average = Literal["binary", "micro", "macro", "samples", "weighted"] | None
 ZeroDivision = Literal["warn"] | float
+_LACKING = {"Precision": "predicted", "Recall": "true", "F-score": "true nor predicted"}
 
 
 @drop_in("sklearn.metrics")
@@ -61,8 +62,7 @@ def precision_score(
     array([1. , 0.5, 1. ])
     """
     tallies = _tallies(y_true, y_pred, labels, pos_label, average, sample_weight)
-    hits, _, predicted, shares = tallies
-    return _mean_ratio(hits, predicted, shares, average, zero_division, "Precision", "predicted")
+    return _mean_ratio("Precision", *tallies, average, zero_division)
 
 
 @drop_in("sklearn.metrics")
@@ -94,8 +94,8 @@ def recall_score(
     >>> recall_score([0, 0, 1, 1], [0, 1, 1, 0])
     0.5
     """
-    hits, true, _, shares = _tallies(y_true, y_pred, labels, pos_label, average, sample_weight)
-    return _mean_ratio(hits, true, shares, average, zero_division, "Recall", "true")
+    tallies = _tallies(y_true, y_pred, labels, pos_label, average, sample_weight)
+    return _mean_ratio("Recall", *tallies, average, zero_division)
 
 
 @drop_in("sklearn.metrics")
@@ -128,16 +128,13 @@ def f1_score(
     0.8
     """
     tallies = _tallies(y_true, y_pred, labels, pos_label, average, sample_weight)
-    hits, true, predicted, shares = tallies
-    return _mean_ratio(
-        2 * hits, true + predicted, shares, average, zero_division, "F-score", "true nor predicted"
-    )
+    return _mean_ratio("F-score", *tallies, average, zero_division)
 
 
 def _tallies(
     y_true: Any, y_pred: Any, labels: Any, pos_label: Any, average: Average, sample_weight: Any
-) -> tuple[Array, Array, Array, Array | None]:
-    """Return the weight that is right, true and predicted in each ratio, and the ratio's share."""
+) -> tuple[Array, Array | None]:
+    """Return the weight that is right, true and predicted in each ratio, and the ratios' shares."""
     if average is not None:
         as_choice(average, "average", ("binary", "micro", "macro", "samples", "weighted"))
     if pos_label is not None:
@@ -156,67 +153,57 @@ def _tallies(
     elif average == "samples":
         raise ValueError("Samplewise metrics are not available outside of multilabel input")
     else:
-        tallies = _class_tallies(y_true, y_pred, labels, pos_label, average, sample_weight)
+        classes, tallies = as_predictions(y_true, y_pred, sample_weight).tallies()
+        if average == "binary":
+            tallies = _of_positives(classes, tallies, pos_label)
+        elif labels is not None:
+            tallies = _of_listed(classes, tallies, labels)
     if average != "binary" and pos_label not in (None, 1):
         warnings.warn(f"pos_label={pos_label!r} is ignored unless average='binary'", stacklevel=4)
-    hits, true, predicted = tallies.sum(axis=1, keepdims=True) if average == "micro" else tallies
-    return hits, true, predicted, true if average == "weighted" else shares
+    if average == "micro":
+        tallies = tallies.sum(axis=1, keepdims=True)
+    return tallies, tallies[1] if average == "weighted" else shares
 
 
-def _class_tallies(
-    y_true: Any, y_pred: Any, labels: Any, pos_label: Any, average: Average, sample_weight: Any
-) -> Array:
-    predictions = as_predictions(y_true, y_pred, sample_weight)
-    tallies = np.zeros((3, len(predictions.classes) + 1))  # The last is for absent classes.
-    tallies[:, :-1] = predictions.tallies()
-    used = np.flatnonzero(tallies.any(axis=0)).tolist()
-    if predictions.weights is not None and len(used) < len(predictions.classes):
-        used = predictions.used()
-    index_of = {predictions.classes[index]: index for index in used}
-    if average == "binary":
-        if len(used) > 2:
-            raise ValueError("Target is multiclass but average='binary'; choose another average")
-        if pos_label not in index_of and len(used) == 2:
-            raise ValueError(f"pos_label={pos_label!r} is not one of {describe_classes(index_of)}")
-        used = [index_of.get(pos_label, -1)]
-    elif labels is not None:
-        wanted = as_labels(labels, "labels")
-        used = [index_of.get(wanted.name_of(code), -1) for code in wanted.codes.tolist()]
-        if max(used) < 0:
-            raise RareInputError("labels may be of another type than y_true")
-    return tallies.take(used, axis=1)
+def _of_positives(classes: list[Any], tallies: Array, pos_label: Any) -> Array:
+    if len(classes) > 2:
+        raise ValueError("Target is multiclass but average='binary'; choose another average")
+    if pos_label in classes:
+        return tallies[:, classes.index(pos_label), None]
+    if len(classes) == 2:
+        raise ValueError(f"pos_label={pos_label!r} is not one of {describe_classes(classes)}")
+    return np.zeros((3, 1))
+
+
+def _of_listed(classes: list[Any], tallies: Array, labels: Any) -> Array:
+    wanted, index_of = as_labels(labels, "labels"), {name: at for at, name in enumerate(classes)}
+    columns = np.array([index_of.get(wanted.name_of(code), -1) for code in wanted.codes.tolist()])
+    if columns.max() < 0:
+        raise RareInputError("labels may be of another type than y_true")
+    return tallies[:, columns] * (columns >= 0)
 
 
 def _mean_ratio(
-    part: Array,
-    whole: Array,
-    shares: Array | None,
-    average: Average,
-    zero_division: Any,
-    metric: str,
-    lacking: str,
+    metric: str, tallies: Array, shares: Array | None, average: Average, zero_division: Any
 ) -> Any:
     warns = isinstance(zero_division, str) and zero_division == "warn"
-    is_number = isinstance(zero_division, numbers.Real)
+    is_number = not warns and isinstance(zero_division, numbers.Real)
     if not (warns or (is_number and (zero_division in (0, 1) or math.isnan(zero_division)))):
         raise ValueError(f"zero_division must be 'warn', 0, 1 or NaN, not {zero_division!r}")
-    if np.count_nonzero(whole) == len(whole):
-        ratios = part / whole
-    else:
-        ratios = np.full(len(whole), 0 if warns else zero_division, np.float64)
-        np.divide(part, whole, out=ratios, where=whole != 0)
-        if warns:
-            warn_undefined(
-                f"{metric} is ill-defined and being set to 0.0 where there are no {lacking} "
-                "samples; zero_division sets another value",
-                stacklevel=5,
-            )
+    hits, true, predicted = tallies
+    whole = {"Precision": predicted, "Recall": true, "F-score": (true + predicted) / 2}[metric]
+    ratios = np.full(len(whole), 0 if warns else zero_division, np.float64)
+    np.divide(hits, whole, out=ratios, where=whole != 0)
+    if warns and np.count_nonzero(whole) < len(whole):
+        warn_undefined(
+            f"{metric} is ill-defined and being set to 0.0 where there are no {_LACKING[metric]} "
+            "samples; zero_division sets another value",
+            stacklevel=5,
+        )
     if average is None:
         return ratios
     if len(ratios) == 1:
         return ratios.item()
     known = ~np.isnan(ratios)
-    if not known.any():
-        return math.nan
-    has_shares = shares is not None and shares[known].any()
-    return float(np.average(ratios[known], weights=shares[known] if has_shares else None))  # type: ignore[index]
+    shares = shares[known] if shares is not None and shares[known].any() else None
+    return float(np.average(ratios[known], weights=shares)) if known.any() else math.nan

@@ -4,20 +4,18 @@ import bisect
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastmemo._arrays import Array, as_real
+from fastmemo._arrays import as_real
 from fastmemo.metrics._classes import negatives_first
-from fastmemo.metrics._direction import warn_if_reversed
 from fastmemo.metrics._given import count_at
-from fastmemo.metrics._groups import effective_size, grouped_samples
-from fastmemo.metrics._levels import Levels, find_levels
+from fastmemo.metrics._levels import find_levels, warn_if_reversed
 from fastmemo.metrics._optimum import above_all, midway, precision_of, threshold_between
-from fastmemo.metrics._proportions import as_confidence_level
-from fastmemo.metrics._samples import Samples
+from fastmemo.metrics._proportions import as_confidence_level, critical_value
+from fastmemo.metrics._samples import Samples, binary_samples
+from fastmemo.metrics._weights import effective_size
 
 _ROUNDING = 1e-10  # more than a sum of weights loses, and less than one of the most samples
 
@@ -112,15 +110,14 @@ def threshold_at(
     share = as_real(tpr if on_tpr else tnr, name, low=0, high=1)
     if share == 0:
         raise ValueError(f"{name} must be above 0")
-    samples, codes = grouped_samples(y_true, y_score, pos_label, sample_weight, groups)
+    samples = binary_samples(y_true, y_score, pos_label, sample_weight, groups)
     if confidence_level is not None:
-        level = as_confidence_level(confidence_level)
-        share = _share_to_demand(share, level, on_tpr, samples, codes)
+        share = _share_to_demand(samples, share, on_tpr, as_confidence_level(confidence_level))
     share *= 1 - _ROUNDING
-    if confidence_level is None:
-        threshold = _best_in_sample(find_levels(samples), share, on_tpr, samples.dtype)
+    if confidence_level is not None and samples.weights is None:
+        threshold = _by_selection(samples, share, on_tpr)
     else:
-        threshold = _at_order_statistic(samples, share, on_tpr)
+        threshold = _by_sweep(samples, share, on_tpr, in_sample=confidence_level is None)
     tp, fp, tn, fn = count_at(samples, np.array([threshold])).ravel().tolist()
     found = FloorThreshold(threshold, tp / (tp + fn), tn / (tn + fp), tp, fp, tn, fn)
     if found.tpr + found.tnr <= 1:
@@ -128,65 +125,65 @@ def threshold_at(
     return found
 
 
-def _at_order_statistic(samples: Samples, share: float, on_tpr: bool) -> float:
+def _by_selection(samples: Samples, share: float, on_tpr: bool) -> float:
     """Return the threshold on a share of the highest positives, or above the lowest negatives."""
-    if samples.weights is not None:
-        levels = find_levels(samples)
-        scores, at = levels.scores, _level_at(levels, share, on_tpr)
-        return scores.item(at) if on_tpr else threshold_between(scores, at, at + 1, samples.dtype)
-    scores, negatives = negatives_first(samples.positive, samples.scores)
+    scores, negatives = negatives_first(samples)
     own = scores[negatives:] if on_tpr else scores[:negatives]
     count = math.ceil(share * len(own))
     rank = -count if on_tpr else count - 1
     own.partition(rank)
-    score = own.item(rank)
+    score = own[rank]
     if on_tpr:
-        return score
+        return score.item()
     higher = scores.compress(scores > score)
-    return midway(higher.min().item(), score, samples.dtype) if higher.size else above_all(score)
+    return (midway(higher.min(), score, samples.dtype) if higher.size else above_all(score)).item()
 
 
-def _level_at(levels: Levels, share: float, on_tpr: bool) -> int:
-    """Return the level that just meets a floor."""
-    _, fp, tp = levels
+def _by_sweep(samples: Samples, share: float, on_tpr: bool, in_sample: bool) -> float:
+    """Do the same for weights. ``in_sample``, go on as far as that costs the other rate nothing."""
+    scores, fp, tp = find_levels(samples)
     if on_tpr:
-        return bisect.bisect_left(tp, share * tp[-1])
-    return bisect.bisect_left(fp, True, key=lambda count: fp[-1] - count < share * fp[-1]) - 1
+        at = bisect.bisect_left(tp, share * tp[-1])
+        if not in_sample:
+            return scores.item(at)
+        at = bisect.bisect_right(fp, fp[at]) - 1
+    else:
+        at = bisect.bisect_left(fp, True, key=lambda count: fp[-1] - count < share * fp[-1]) - 1
+        at = bisect.bisect_left(tp, tp[at]) if in_sample else at
+    return threshold_between(scores, at, at + 1, samples.dtype)
 
 
-def _best_in_sample(levels: Levels, share: float, on_tpr: bool, dtype: np.dtype[Any]) -> float:
-    """Meet a floor on these samples, and exceed it as far as that costs the other rate nothing."""
-    scores, fp, tp = levels
-    at = _level_at(levels, share, on_tpr)
-    at = bisect.bisect_right(fp, fp[at]) - 1 if on_tpr else bisect.bisect_left(tp, tp[at])
-    return threshold_between(scores, at, at + 1, dtype)
-
-
-def _share_to_demand(
-    floor: float, level: float, on_tpr: bool, samples: Samples, groups: Array | None
-) -> float:
+def _share_to_demand(samples: Samples, floor: float, on_tpr: bool, level: float) -> float:
     """Return the rate that the samples must show for the true rate to meet the floor."""
     from scipy.special import betainc
 
     members = samples.positive if on_tpr else ~samples.positive
     weights = None if samples.weights is None else samples.weights[members]
     unit = "positives" if on_tpr else "negatives"
-    if groups is not None:
-        weights, unit = np.bincount(groups[members], weights), f"groups with {unit}"
+    if samples.groups is not None:
+        weights, unit = np.bincount(samples.groups[members], weights), f"groups with {unit}"
     if weights is None:
         size = int(np.count_nonzero(members))
     else:
         size, unit = int(effective_size(weights) * (1 + _ROUNDING)), f"equally weighty {unit}"
 
-    def is_enough(hits: int) -> bool:
-        return betainc(hits, size - hits + 1, floor) <= (1 - level) * (1 + _ROUNDING)
-
     if floor == 1:
         raise ValueError("no samples can promise a rate of 1; pass confidence_level=None")
-    if not is_enough(size):
-        needed = math.ceil(math.log1p(-level) / math.log(floor) * (1 - _ROUNDING))
+    needed = math.ceil(math.log1p(-level) / math.log(floor) * (1 - _ROUNDING))
+    if size < needed:
         raise ValueError(
             f"a floor of {floor:g} at {100 * level:g}% confidence needs {needed:,} {unit}, and "
             f"y_true has {size:,}; lower the floor or confidence_level, or set that to None"
         )
-    return bisect.bisect_left(range(size), True, lo=1, key=is_enough) / size
+
+    def is_enough(hits: int) -> bool:
+        return betainc(hits, size - hits + 1, floor) <= (1 - level) * (1 + _ROUNDING)
+
+    # The normal approximation is a step or two from the least count that is enough.
+    guess = size * floor - critical_value(level) * math.sqrt(size * floor * (1 - floor))
+    hits = min(max(round(guess) + 1, 1), size)
+    while hits > 1 and is_enough(hits - 1):
+        hits -= 1
+    while hits < size and not is_enough(hits):
+        hits += 1
+    return hits / size

@@ -6,8 +6,8 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from fastmemo._arrays import Array, as_floats
-from fastmemo.metrics._levels import unit_scale
 from fastmemo.metrics._pcc import as_alpha
+from fastmemo.metrics._weights import unit_scale
 
 _INTEGER_ROOM = 2**61
 _SMALL_FACTOR = 2**20  # Below this, whole factors keep whole weights as exact as repeated samples.

@@ -4,43 +4,35 @@ import numpy as np
 
 from fastmemo._arrays import Array
 from fastmemo._arrays.scores import comparable
-from fastmemo._threads import team
+from fastmemo._threads import spans, team
 from fastmemo.kernels.metrics import TASK
-from fastmemo.kernels.metrics.given import sum_reaching
-from fastmemo.metrics._classes import sort_by_class
-from fastmemo.metrics._levels import find_levels
+from fastmemo.kernels.metrics.given import count_outcomes, search_outcomes
 from fastmemo.metrics._samples import Samples
 
-_SORTED_FROM = 200  # thresholds, whose passes over the scores cost about as much as one sort
+_SEARCHED_FROM = 50  # thresholds, whose passes over the scores cost about as much as a search
 _LONGEST_CALL = 2**23  # samples; many more would keep Ctrl-C waiting
 
 
 def count_at(samples: Samples, thresholds: Array) -> Array:
     """Return a row each of tp, fp, tn and fn: counts, or sums of weights."""
-    dtype = samples.scores.dtype
-    # One more bound, which every score reaches, gives the size of each class.
-    bounds = np.empty(len(thresholds) + 1, dtype)
-    bounds[:-1], reachable = comparable(thresholds, dtype)
-    bounds[-1] = -np.inf if dtype.kind == "f" else np.iinfo(dtype).min
-    if len(bounds) <= _SORTED_FROM:
-        sums = _pass_over(samples, 0, bounds)
-        for start in range(_LONGEST_CALL, len(samples.scores), _LONGEST_CALL):
-            sums += _pass_over(samples, start, bounds)
-    elif samples.weights is None:
-        sums = np.array([len(each) - each.searchsorted(bounds) for each in sort_by_class(samples)])
+    size = len(samples.scores)
+    if size > _LONGEST_CALL:
+        first, *others = (count_at(samples.take(s), thresholds) for s in spans(size, _LONGEST_CALL))
+        return sum(others, first)
+
+    bounds, reachable = comparable(thresholds, samples.scores.dtype)
+    positive, count = samples.positive.view(np.uint8), len(bounds)
+    if samples.weights is None and count < _SEARCHED_FROM:
+        parts = np.zeros((-(-size // TASK), 4, count), np.int64)
+        count_outcomes(team(5e-11 * size * count), positive, samples.scores, bounds, parts)
+        outcomes = parts[0].copy()
     else:
-        levels = find_levels(samples)
-        reached = len(levels.scores) - 1 - levels.scores[:0:-1].searchsorted(bounds)
-        sums = np.array([levels.fp[reached], levels.tp[reached]])
-    above = sums[:, :-1] if reachable is True else sums[:, :-1] * reachable
-    return np.concatenate([above[::-1], sums[:, -1:] - above])
-
-
-def _pass_over(samples: Samples, start: int, bounds: Array) -> Array:
-    span = slice(start, start + _LONGEST_CALL)
-    positive, scores = samples.positive[span].view(np.uint8), samples.scores[span]
-    weights = None if samples.weights is None else samples.weights[span]
-    tasks, dtype = -(-len(scores) // TASK), np.int64 if weights is None else np.float64
-    sums = np.zeros((tasks, 2, len(bounds)), dtype)
-    sum_reaching(team(5e-11 * len(scores) * len(bounds)), positive, scores, weights, bounds, sums)
-    return np.add.reduce(sums)
+        dtype = np.int64 if samples.weights is None else np.float64
+        parts = np.zeros((-(-size // max(TASK, 16 * count)), count + 1, 2), dtype)
+        order, outcomes = bounds.argsort(), np.empty((4, count), dtype)
+        columns = positive, samples.scores, samples.weights
+        search_outcomes(team(2e-9 * size), columns, bounds.take(order), order, parts, outcomes)
+    if reachable is not True:
+        outcomes[2:, ~reachable] += outcomes[1::-1, ~reachable]
+        outcomes[:2, ~reachable] = 0
+    return outcomes

@@ -11,7 +11,6 @@ from fastmemo._arrays import Array
 from fastmemo._arrays.scores import as_threshold, reaches
 from fastmemo.metrics._design import Design, design_of
 from fastmemo.metrics._given import count_at
-from fastmemo.metrics._groups import grouped_samples
 from fastmemo.metrics._pcc import as_alpha
 from fastmemo.metrics._proportions import (
     Evidence,
@@ -22,7 +21,7 @@ from fastmemo.metrics._proportions import (
     wilson,
 )
 from fastmemo.metrics._resampling import Seed, draw_seeds, tune
-from fastmemo.metrics._samples import Samples
+from fastmemo.metrics._samples import Samples, binary_samples
 
 
 @dataclass(frozen=True, repr=False)
@@ -123,8 +122,8 @@ def pcc_interval(
     """
     alpha, level = as_alpha(alpha), as_confidence_level(confidence_level)
     tail = (1 - level) / 2
-    samples, codes = grouped_samples(y_true, y_score, pos_label, sample_weight, groups)
-    design = design_of(samples, codes)
+    samples = binary_samples(y_true, y_score, pos_label, sample_weight, groups)
+    design = design_of(samples)
     if threshold is not None:
         given = as_threshold(threshold, "threshold", samples.dtype)
         pcc = pcc_limits(clopper_pearson, *_rates_at(samples, design, given, tail), alpha, tail)

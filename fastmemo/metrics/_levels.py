@@ -1,18 +1,19 @@
 """The counts at every distinct score, which all sweeps and curves are made from."""
 
 import math
+import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from fastmemo._arrays import Array
-from fastmemo._threads import spans, team, thread_map
+from fastmemo._threads import team
 from fastmemo._threads.sorting import sort_stably
-from fastmemo.kernels.metrics.curves import areas_beside_curve
+from fastmemo.kernels.metrics.curves import area_under_curve
 from fastmemo.kernels.metrics.weighted import accumulate_levels, gather_signed
-from fastmemo.metrics._classes import sort_by_class
-from fastmemo.metrics._merging import merge_classes
-from fastmemo.metrics._samples import SPAN, Samples
+from fastmemo.metrics._classes import merge_classes, sort_by_class
+from fastmemo.metrics._samples import Samples
+from fastmemo.metrics._weights import effective_size, unit_scale
 
 
 class Levels(NamedTuple):
@@ -36,58 +37,36 @@ class Levels(NamedTuple):
 
     def area(self) -> float:
         """Return the area under the ROC curve. Both classes must be present."""
-        ceiling = self.tp.item(-1)
-        scale = unit_scale(ceiling)
-
-        def areas(steps: slice) -> tuple[float, float]:
-            points = slice(steps.start, steps.stop + 1)
-            return areas_beside_curve(self.fp[points], self.tp[points], ceiling, scale)
-
-        if len(self.fp) <= SPAN:
-            below, above = areas_beside_curve(self.fp, self.tp, ceiling, scale)
-        else:
-            below, above = np.sum(thread_map(areas, spans(len(self.fp) - 1, SPAN)), axis=0).tolist()
-        return below / (below + above)
-
-
-def unit_scale(total: float) -> float:
-    """Return the power of two that brings a sum of weights near 1, without rounding it."""
-    return math.ldexp(1, -max(math.frexp(total)[1], -960))
+        return area_under_curve(self.fp, self.tp, unit_scale(self.tp.item(-1)))
 
 
 def find_levels(samples: Samples, count_dtype: type = np.int64) -> Levels:
     """Sweep the samples. Weighted counts are float64, whatever ``count_dtype`` is."""
-    return _fill_levels(samples, _room_for_counts(samples, 2, count_dtype))
-
-
-def find_outcomes(samples: Samples, count_dtype: type = np.int64) -> tuple[Levels, Array, Array]:
-    """Return `find_levels`, and the negatives and positives below each level: ``tn`` and ``fn``."""
-    room = _room_for_counts(samples, 4, count_dtype)
-    levels = _fill_levels(samples, room)
-    count = len(levels.scores)
-    below = room[2:, :count] if levels.fp.base is room else np.empty((2, count), room.dtype)
-
-    def subtract(row: int) -> Array:
-        above = levels[1 + row]
-        return np.subtract(above[-1], above, out=below[row])
-
-    tn, fn = thread_map(subtract, [0, 1], large=count > SPAN)
-    return levels, tn, fn
-
-
-def _room_for_counts(samples: Samples, rows: int, count_dtype: type) -> Array:
-    """One block costs fewer page faults than an array for each row would."""
-    dtype = count_dtype if samples.weights is None else np.float64
-    return np.empty((rows, len(samples.scores) + 1), dtype)
-
-
-def _fill_levels(samples: Samples, room: Array) -> Levels:
-    levels = Levels(np.empty(room.shape[1], samples.scores.dtype), room[0], room[1])
+    weights, size = samples.weights, len(samples.scores) + 1
+    # One block for both counts costs fewer page faults than two would.
+    counts: Array = np.empty((2, size), count_dtype if weights is None else np.float64)
+    levels = Levels(np.empty(size, samples.scores.dtype), counts[0], counts[1])
     levels.scores[0] = levels.fp[0] = levels.tp[0] = 0
     scores, fp, tp = levels.scores[1:], levels.fp[1:], levels.tp[1:]
-    positive, _, weights, _ = samples
     if weights is None:
         return levels.first(1 + merge_classes(*sort_by_class(samples), scores, fp, tp))
     order, _ = sort_stably(samples.scores, descending=True, order=tp.view(np.int64), ranked=scores)
-    gather_signed(team(1e-9 * len(order)), order, positive, weights, tp)
+    gather_signed(team(1e-9 * size), order, samples.positive, weights, tp)
     return levels.first(1 + accumulate_levels(scores, tp, fp))
+
+
+def warn_if_reversed(levels: Levels, stacklevel: int = 3) -> None:
+    """Warn if the area under a whole sweep is 0, or three standard errors below that of chance."""
+    area = levels.area()
+    if area >= 0.5:
+        return
+    m, n = (
+        counts.item(-1) if counts.dtype.kind == "i" else effective_size(np.diff(counts))
+        for counts in (levels.fp, levels.tp)
+    )
+    if area == 0 or area < 0.5 - 3 * math.sqrt((m + n + 1) / (12 * m * n)):
+        warnings.warn(
+            f"the scores run the other way: positives score lower than negatives (AUC {area:.2f}); "
+            "negate the scores, or check pos_label",
+            stacklevel=stacklevel,
+        )

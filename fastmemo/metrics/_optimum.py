@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array
-from fastmemo.metrics._direction import warn_if_reversed
 from fastmemo.metrics._gain import Goal, as_goal
+from fastmemo.metrics._levels import Levels, warn_if_reversed
 from fastmemo.metrics._pcc import mix_rates
 from fastmemo.metrics._samples import binary_samples
-from fastmemo.metrics._stretch import Stretch, find_stretch
+from fastmemo.metrics._stretch import find_stretch
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,49 +114,52 @@ def best_threshold(
     """
     goal = as_goal(alpha, costs)
     samples = binary_samples(y_true, y_score, pos_label, sample_weight)
-    stretch, outline = find_stretch(samples, goal)
+    levels, below, outline = find_stretch(samples, goal)
     warn_if_reversed(outline)
-    return best_level(stretch, goal, samples.dtype)
+    return best_level(levels, goal, samples.dtype, below)
 
 
-def best_level(stretch: Stretch, goal: Goal, dtype: np.dtype[Any] | None) -> BestThreshold:
-    """Return the optimum, placed between two scores of ``dtype``, or on its level with None."""
-    scores, fps, tps = stretch.levels
-    negatives, positives = stretch.sizes()
-    level = int(goal.gain(negatives, positives).at(fps, tps).argmax())
-    tp, fp, tn, fn = stretch.outcomes(level)
+def best_level(
+    levels: Levels, goal: Goal, dtype: np.dtype[Any] | None, below: tuple[float, float] = (0, 0)
+) -> BestThreshold:
+    """Return the optimum, placed between two scores of ``dtype``, or on its level with None.
+
+    ``below`` is the (tn, fn) of the last level.
+    """
+    scores, fps, tps = levels
+    negatives, positives = fps.item(-1) + below[0], tps.item(-1) + below[1]
+    at = int(goal.gain(negatives, positives).at(fps, tps).argmax())
+    tp, fp = tps.item(at), fps.item(at)
+    tn, fn = fps.item(-1) - fp + below[0], tps.item(-1) - tp + below[1]
     tpr, tnr = tp / (tp + fn), tn / (tn + fp)
     alpha, cost = goal.alpha, None
     if goal.costs is not None:
         of_fp, of_fn = goal.costs
         alpha = of_fn * positives / (of_fn * positives + of_fp * negatives)
         cost = (of_fp * fp + of_fn * fn) / (negatives + positives)
-    if dtype is None:
-        threshold = scores.item(level)
-    else:
-        threshold = threshold_between(scores, level, level + 1, dtype)
+    threshold = scores.item(at) if dtype is None else threshold_between(scores, at, at + 1, dtype)
     pcc = mix_rates(tpr, tnr, alpha)
     return BestThreshold(threshold, pcc, tpr, tnr, tp, fp, tn, fn, alpha, cost)
-
-
-def above_all(highest: float) -> float:
-    """Return a float that no score reaches. Only NaN will do if a score is infinite."""
-    return np.nan if highest == np.inf else np.inf
 
 
 def threshold_between(scores: Array, upper: int, lower: int, dtype: np.dtype[Any]) -> float:
     """Return a value of ``dtype`` that level ``upper`` reaches, and level ``lower`` does not."""
     if upper == 0:
-        return above_all(scores[1])
+        return above_all(scores[1]).item()
     if lower == len(scores):
         return -math.inf
-    return midway(scores.item(upper), scores.item(lower), dtype)
+    return midway(scores[upper], scores[lower], dtype).item()
 
 
-def midway(high: float, low: float, dtype: np.dtype[Any]) -> float:
-    """Return the value of ``dtype`` midway between two scores, or ``high`` if there is none."""
+def above_all(highest: Any) -> Array:
+    """Return a float that no score reaches. Only NaN will do if the highest is infinite."""
+    return np.where(highest == np.inf, np.nan, np.inf)
+
+
+def midway(high: Any, low: Any, dtype: np.dtype[Any]) -> Array:
+    """Return the values of ``dtype`` midway between scores, or ``high`` where there is none."""
     if dtype.kind != "f":
-        return (high + low + 1) // 2
-    largest = float(np.finfo(dtype).max)
-    middle = float(dtype.type(min(high, largest) / 2 + max(low, -largest) / 2))
-    return middle if low < middle <= high else high
+        return high // 2 + low // 2 + (high | low) % 2
+    largest = np.float64(np.finfo(dtype).max)
+    middle = (np.minimum(high, largest) / 2 + np.maximum(low, -largest) / 2).astype(dtype)
+    return np.where((low < middle) & (middle <= high), middle, high)

@@ -6,9 +6,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from fastmemo._arrays import as_real, require_aligned
-from fastmemo._arrays.labels import NARROW_RANGE, describe_classes
-from fastmemo.metrics._samples import choose_positive, require_both_weighed
+from fastmemo._arrays.labels import as_labels, describe_classes
+from fastmemo.metrics._samples import choose_positive
 from fastmemo.metrics._tables import as_predictions
+from fastmemo.metrics._weights import require_both_weighed
 
 
 def as_alpha(alpha: Any) -> float:
@@ -63,25 +64,13 @@ def pcc_score(
     """
     alpha = as_alpha(alpha)
     require_aligned(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
-    predictions = as_predictions(y_true, y_pred, sample_weight)
-    classes = predictions.classes
-    if len(classes) > 2 * NARROW_RANGE:  # Their table could be huge.
-        raise ValueError(f"y_true and y_pred hold {len(classes):,} classes, and PCC needs two")
-    table = predictions.table()
-    # A class whose samples all weigh nothing is still one of the classes.
-    is_full = len(table) == 2 and table.item(0) and table.item(3)
-    counts = table if is_full or predictions.weights is None else predictions.table(weighted=False)
-    rows = {classes[row]: row for row, used in enumerate(counts.sum(axis=1).tolist()) if used}
-    positive = rows.pop(choose_positive(rows, pos_label))
-    (negative,) = rows.values()
-    if len(classes) > 2:
-        strays = set(counts.sum(axis=0).nonzero()[0].tolist()) - {positive, negative}
-        if strays:
-            found = describe_classes([classes[column] for column in strays])
-            raise ValueError(f"y_pred holds labels that y_true does not: {found}")
-
-    cell = table.item
-    tp, fn = cell(positive, positive), cell(positive, negative)
-    tn, fp = cell(negative, negative), cell(negative, positive)
-    require_both_weighed(tp + fn and tn + fp)
-    return mix_rates(tp / (tp + fn), tn / (tn + fp), alpha)
+    classes, tallies = as_predictions(y_true, y_pred, sample_weight).tallies()
+    hits, true, _ = tallies.tolist()
+    if len(classes) != 2 or not all(true):
+        own = as_labels(y_true, "y_true").classes()
+        choose_positive(own, pos_label)
+        if strays := describe_classes(set(classes).difference(own)):
+            raise ValueError(f"y_pred holds labels that y_true does not: {strays}")
+    require_both_weighed(all(true))
+    at = classes.index(choose_positive(classes, pos_label))
+    return mix_rates(hits[at] / true[at], hits[1 - at] / true[1 - at], alpha)

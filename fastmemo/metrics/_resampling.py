@@ -10,12 +10,11 @@ from fastmemo._arrays import Array, as_count, as_rng
 from fastmemo._threads import spans, thread_map
 from fastmemo.kernels.metrics.bootstrap import Ladder, tune_group_resamples, tune_resamples
 from fastmemo.metrics._design import Design
-from fastmemo.metrics._direction import warn_if_reversed
 from fastmemo.metrics._gain import Goal
-from fastmemo.metrics._levels import Levels, find_levels, unit_scale
+from fastmemo.metrics._levels import Levels, find_levels, warn_if_reversed
 from fastmemo.metrics._optimum import BestThreshold, best_level, threshold_between
 from fastmemo.metrics._samples import Samples
-from fastmemo.metrics._stretch import Stretch
+from fastmemo.metrics._weights import unit_scale
 
 MAX_RESAMPLES = 10**7
 _DRAWS_PER_TASK = 2**19
@@ -42,7 +41,7 @@ def tune(samples: Samples, design: Design, alpha: float, tail: float, seeds: Arr
     levels = weighed = find_levels(samples._replace(weights=None))
     members = None
     if not design.is_plain:
-        members = _ranked_members(samples, design)
+        members = _ranked_members(samples)
         fp, tp = (np.append(0, part.cumsum()) for part in np.split(members[1], [levels.fp[-1]]))
         weighed = Levels(levels.scores, fp[levels.fp], tp[levels.tp])
     warn_if_reversed(weighed, stacklevel=4)
@@ -50,18 +49,17 @@ def tune(samples: Samples, design: Design, alpha: float, tail: float, seeds: Arr
     seeds = seeds ^ np.uint64(zlib.crc32(levels.tp.data))
     neighbours, rates = resample(levels, Goal(alpha), seeds, members)
     tpr, tnr = rates.mean(axis=0).tolist()
-    best = best_level(Stretch(weighed), Goal(alpha), samples.dtype)
+    best = best_level(weighed, Goal(alpha), samples.dtype)
     return Tuning(best, (tnr, tpr), _threshold_spread(levels, neighbours, samples.dtype, tail))
 
 
-def _ranked_members(samples: Samples, design: Design) -> tuple[Array, Array]:
+def _ranked_members(samples: Samples) -> tuple[Array, Array]:
     """Return each row's group and weight, in the order that the kernels number the rows."""
-    positive, scores, weights, _ = samples
+    _, positive, scores, weights, groups = samples
     order = np.lexsort([-np.arange(len(scores)), scores, ~positive])[::-1]
-    groups = np.empty(len(scores), np.intp)
-    groups[~positive], groups[positive] = (np.asarray(each.groups) for each in design)
     # Numbered by their first rows, groups are drawn alike whatever they are called.
-    _, firsts, numbers = np.unique(groups[order], return_index=True, return_inverse=True)
+    keys = order if groups is None else groups[order]
+    _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
     # The kernel multiplies sums of weights, which must not overflow.
     weights = np.ones(len(order)) if weights is None else weights[order] * unit_scale(weights.max())
     return firsts.argsort().argsort().astype(np.uint32)[numbers], weights

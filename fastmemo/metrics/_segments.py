@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, fields
-from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,7 @@ from fastmemo._threads import spans, thread_map
 from fastmemo._threads.sorting import sort_in_place
 from fastmemo.kernels.metrics.segments import deal_into_pieces, sweep_segments
 from fastmemo.metrics._gain import Goal
+from fastmemo.metrics._optimum import above_all, midway
 from fastmemo.metrics._pcc import as_alpha, mix_rates
 from fastmemo.metrics._samples import SPAN, Samples, binary_samples
 from fastmemo.metrics._sweep import share_of
@@ -55,7 +56,12 @@ class SegmentTable:
     tnr: Array
 
     def to_frame(self) -> pandas.DataFrame:
-        """Return a pandas table, indexed by segment."""
+        """Return the table, indexed by segment.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
         import pandas
 
         columns = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
@@ -113,92 +119,64 @@ def by_segment(
     """
     alpha = as_alpha(alpha)
     require_aligned(y_true=y_true, y_score=y_score, segments=segments)
-    samples = binary_samples(y_true, y_score, pos_label, None)
+    samples = binary_samples(y_true, y_score, pos_label)
     given = None if threshold is None else as_threshold(threshold, "threshold", samples.dtype)
     codes, keys = as_keys(segments, "segments")
     require_same_length(y_true=samples.positive, segments=codes)
 
-    pieces, starts, sizes = _sorted_pieces(samples, codes, len(keys))
+    sizes = cross_tabulate(codes, samples.positive.view(np.uint8), None, (len(keys), 2))
+    pieces, starts = _sorted_pieces(samples, codes, sizes)
     used = (sizes[:, 0] + sizes[:, 1]).nonzero()[0]
     starts, sizes = starts.take(used, axis=0), sizes.take(used, axis=0)
-    wins, accepted = _sweep(pieces, starts, sizes, alpha)
+    (area, tpr, tnr), (high, low) = _sweep(pieces, starts, sizes, alpha)
     negatives, positives = sizes.T.copy()
-    pairs = np.where((negatives > 0) & (positives > 0), negatives * positives, np.nan)
     if given is None:
-        thresholds = _thresholds(pieces, starts + sizes, sizes, accepted, samples.dtype)
-        lacking = pairs * 0  # NaN where no threshold is best
-        thresholds += lacking
-        fp, tp = accepted.T + lacking
+        thresholds = midway(high, low, samples.dtype).astype(np.float64)
+        thresholds[tnr == 0] = -np.inf
+        thresholds = np.where(tpr == 0, above_all(high), thresholds)
+        thresholds[np.isnan(area)] = np.nan
     else:
         outcome = read_only((samples.positive.view(np.uint8) + 1) * reaches(samples.scores, given))
         _, fp, tp = cross_tabulate(codes, outcome, None, (len(keys), 3)).take(used, axis=0).T
+        tpr, tnr = share_of(tp, positives - tp), share_of(negatives - fp, fp)
         thresholds = np.full(len(used), given.item(), np.float64)
-    tpr, tnr = share_of(tp, positives - tp), share_of(negatives - fp, fp)
     pcc = mix_rates(tpr, tnr, alpha)
-    return SegmentTable(keys[used], positives, negatives, wins / pairs, pcc, thresholds, tpr, tnr)
+    return SegmentTable(keys[used], positives, negatives, area, pcc, thresholds, tpr, tnr)
 
 
-def _sorted_pieces(samples: Samples, codes: Array, count: int) -> tuple[Array, Array, Array]:
-    """Return the scores sorted within each segment and class, and those pieces' starts and sizes.
+def _sorted_pieces(samples: Samples, codes: Array, sizes: Array) -> tuple[Array, Array]:
+    """Return the scores sorted within each segment and class, and where those pieces start.
 
     Pieces of one length lie side by side, so that NumPy sorts them as the rows of a matrix.
     """
-    positive, scores = samples.positive.view(np.uint8), samples.scores
-    parts = spans(len(codes), max(2 * SPAN, 32 * count))
-    counts = np.array(
-        thread_map(lambda at: cross_tabulate(codes[at], positive[at], None, (count, 2)), parts)
-    )
-    sizes = counts.sum(axis=0)
     order = sizes.argsort(axis=None)
     lengths = sizes.take(order)
-    places = np.append(0, lengths.cumsum())
     starts = np.empty_like(sizes)
-    starts.flat[order] = places[:-1]
+    starts.put(order, lengths.cumsum() - lengths)
+    pieces, cursors = np.empty(len(codes), samples.scores.dtype), starts.copy()
+    for at in spans(len(codes), 16 * SPAN):
+        deal_into_pieces(codes[at], samples.positive[at], samples.scores[at], cursors, pieces)
 
-    pieces = np.empty(len(scores), scores.dtype)
-
-    def deal(part: int) -> None:
-        at, cursors = parts[part], starts + counts[:part].sum(axis=0)
-        deal_into_pieces(codes[at], positive[at], scores[at], cursors, pieces)
-
-    thread_map(deal, range(len(parts)))
-    short, long = [], []
-    for first, stop in pairwise([*np.flatnonzero(np.diff(lengths, prepend=0)), len(lengths)]):
-        rows = pieces[places[first] : places[stop]].reshape(stop - first, -1)
-        if rows.shape[1] > _TASK:
+    short, long, rest = [], [], pieces
+    for length, count in Counter(lengths.tolist()).items():
+        rows, rest = rest[: count * length].reshape(count, length), rest[count * length :]
+        if length > _TASK:
             long += list(rows)
-        else:
-            short += [rows[span] for span in spans(len(rows), _TASK // rows.shape[1])]
+        elif length > 1:
+            short += [rows[at : at + _TASK // length] for at in range(0, count, _TASK // length)]
     thread_map(np.ndarray.sort, short, large=len(pieces) > _TASK)
     sort_in_place(*long)
-    return pieces, starts, sizes
+    return pieces, starts
 
 
 def _sweep(pieces: Array, starts: Array, sizes: Array, alpha: float) -> tuple[Array, Array]:
-    """Return each segment's pairs that are ordered rightly, and the (fp, tp) of its optimum."""
-    wins, best, prices = np.empty(len(sizes)), np.empty_like(sizes), Goal(alpha).prices()
+    """Return the columns that `sweep_segments` writes. A segment that lacks a class has NaN."""
+    rates, around = np.full((len(sizes), 3), np.nan), np.zeros((len(sizes), 2), pieces.dtype)
+    prices = Goal(alpha).prices()
 
     def sweep(at: slice) -> None:
         below = np.empty(sizes[at, 1].max(), np.int64)
-        sweep_segments(pieces, starts[at], sizes[at], prices, below, wins[at], best[at])
+        sweep_segments(pieces, starts[at], sizes[at], prices, below, rates[at], around[at])
 
     thread_map(sweep, spans(len(sizes), len(sizes) * _TASK // len(pieces) + 1))
-    return wins, best
-
-
-def _thresholds(
-    pieces: Array, ends: Array, sizes: Array, accepted: Array, dtype: np.dtype[Any]
-) -> Array:
-    """Place each optimum as `best_threshold` does: above a negative, and below a positive."""
-    (fp, tp), (negatives_end, positives_end) = accepted.T, ends.T
-    high = pieces.take(positives_end - tp, mode="clip").astype(np.float64)
-    low = pieces.take(negatives_end - fp - 1, mode="clip").astype(np.float64)
-    largest = float(np.finfo(dtype if dtype.kind == "f" else float).max)
-    middle = high.clip(-largest, largest) / 2 + low.clip(-largest, largest) / 2
-    middle = middle.astype(dtype) if dtype.kind == "f" else np.ceil(middle)
-    thresholds = np.where((low < middle) & (middle <= high), middle, high)
-    thresholds[fp == sizes[:, 0]] = -np.inf
-    none = tp == 0
-    has_infinity = (pieces.take(ends[none] - 1, mode="clip") == np.inf).any(axis=1)
-    thresholds[none] = np.where(has_infinity, np.nan, np.inf)
-    return thresholds
+    return rates.T.copy(), around.T

@@ -1,7 +1,5 @@
 """The stretch of a sweep that can hold the best threshold, found without sorting the rest."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fastmemo._arrays import Array, read_only
@@ -17,31 +15,14 @@ _PILOT_SIZE = 500
 _WEIGHT_SLACK = 1e-6  # more than the relative rounding of any sum of weights
 
 
-class Stretch(NamedTuple):
-    """Consecutive levels of a sweep, and the negatives and positives below the last of them."""
-
-    levels: Levels
-    below: tuple[float, float] = (0, 0)
-
-    def sizes(self) -> tuple[float, float]:
-        """Return the negatives and positives of the whole sweep."""
-        return self.levels.fp.item(-1) + self.below[0], self.levels.tp.item(-1) + self.below[1]
-
-    def outcomes(self, level: int) -> tuple[float, float, float, float]:
-        """Return tp, fp, tn and fn at a level."""
-        _, fps, tps = self.levels
-        fp, tp = fps.item(level), tps.item(level)
-        return tp, fp, fps.item(-1) - fp + self.below[0], tps.item(-1) - tp + self.below[1]
-
-
-def find_stretch(samples: Samples, goal: Goal) -> tuple[Stretch, Levels]:
-    """Return a stretch that holds the optimum, and an outline of the whole sweep.
+def find_stretch(samples: Samples, goal: Goal) -> tuple[Levels, tuple[float, float], Levels]:
+    """Return levels that hold the optimum, the last one's (tn, fn), and an outline of the sweep.
 
     A histogram outlines a large input. Its bin ``i`` lies between levels ``i`` and ``i + 1``.
     """
     if len(samples.scores) < _BINNED_FROM:
         levels = find_levels(samples)
-        return Stretch(levels), levels
+        return levels, (0, 0), levels
     bins = _bin_scores(samples.scores)
     classes = samples.positive.view(np.uint8)
     histogram = cross_tabulate(bins, classes, samples.weights, (BIN_COUNT, 2))
@@ -57,7 +38,7 @@ def find_stretch(samples: Samples, goal: Goal) -> tuple[Stretch, Levels]:
     levels = find_levels(samples.take(np.concatenate(thread_map(find, spans(len(bins), 4 * SPAN)))))
     levels.fp[:] += outline.fp[first]
     levels.tp[:] += outline.tp[first]
-    return Stretch(levels, tuple(histogram[last + 1 :].sum(axis=0).tolist())), outline
+    return levels, tuple(histogram[last + 1 :].sum(axis=0).tolist()), outline
 
 
 def _contending_bins(outline: Levels, goal: Goal) -> tuple[int, int]:

@@ -13,14 +13,12 @@ from numpy.typing import ArrayLike
 from fastmemo._arrays import Array
 from fastmemo._arrays.scores import as_thresholds
 from fastmemo.metrics._areas import area_under_roc
-from fastmemo.metrics._direction import warn_if_reversed
 from fastmemo.metrics._gain import Goal, as_costs, as_goal
 from fastmemo.metrics._given import count_at
-from fastmemo.metrics._levels import Levels, find_outcomes
+from fastmemo.metrics._levels import Levels, find_levels, warn_if_reversed
 from fastmemo.metrics._optimum import BestThreshold, above_all, best_level
 from fastmemo.metrics._pcc import as_alpha, mix_rates
 from fastmemo.metrics._samples import Samples, binary_samples
-from fastmemo.metrics._stretch import Stretch
 
 if TYPE_CHECKING:
     import pandas
@@ -79,25 +77,60 @@ class ConfusionSweep:
         return share_of(self.tn, self.fn)
 
     def pcc(self, alpha: float = 0.5) -> Array:
-        """Return ``alpha * tpr + (1 - alpha) * tnr``."""
+        """Return ``alpha * tpr + (1 - alpha) * tnr``.
+
+        Parameters
+        ----------
+        alpha : float
+            The weight of the positive class.
+
+        Returns
+        -------
+        ndarray
+        """
         return mix_rates(self.tpr, self.tnr, as_alpha(alpha))
 
     def cost(self, costs: tuple[float, float]) -> Array:
-        """Return the mean cost of a sample, given (a false positive's, a false negative's)."""
+        """Return the mean cost of a sample at each threshold.
+
+        Parameters
+        ----------
+        costs : (float, float)
+            What one false positive costs, and what one false negative costs.
+
+        Returns
+        -------
+        ndarray
+        """
         of_fp, of_fn = as_costs(costs)
         return (of_fp * self.fp + of_fn * self.fn) / (self.tp + self.fp + self.tn + self.fn)
 
     def best(
         self, alpha: float = 0.5, *, costs: tuple[float, float] | None = None
     ) -> BestThreshold:
-        """Return the optimum: that of `best_threshold`, or the best of the thresholds given."""
+        """Return the optimum: that of `best_threshold`, or the best of the thresholds given.
+
+        Parameters
+        ----------
+        alpha, costs
+            As for `best_threshold`.
+
+        Returns
+        -------
+        BestThreshold
+        """
         goal = as_goal(alpha, costs)
         if self.complete:
             warn_if_reversed(Levels(self.thresholds, self.fp, self.tp))
         return self._best(goal)
 
     def to_frame(self) -> pandas.DataFrame:
-        """Return the counts and rates as a pandas table, with a row for each threshold."""
+        """Return the counts and rates as a table, with a row for each threshold.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
         import pandas
 
         names = ("tp", "fp", "tn", "fn", "tpr", "tnr", "ppv", "npv")
@@ -106,12 +139,10 @@ class ConfusionSweep:
 
     def _best(self, goal: Goal) -> BestThreshold:
         if self.complete:
-            levels = Levels(self.thresholds, self.fp, self.tp)
-            return best_level(Stretch(levels), goal, self.score_dtype)
+            return best_level(Levels(self.thresholds, self.fp, self.tp), goal, self.score_dtype)
         order = self.thresholds.argsort()[::-1]
         levels = Levels(self.thresholds[order], self.fp[order], self.tp[order])
-        below = self.tn.item(order[-1]), self.fn.item(order[-1])
-        return best_level(Stretch(levels, below), goal, None)
+        return best_level(levels, goal, None, (self.tn.item(order[-1]), self.fn.item(order[-1])))
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle the area in place of the samples."""
@@ -177,23 +208,19 @@ def confusion_sweep(
     if thresholds is None:
         return complete_sweep(samples)
     thresholds = as_thresholds(thresholds, "thresholds", samples.dtype)
-    tp, fp, tn, fn = count_at(samples, thresholds)
+    counts = count_at(samples, thresholds)
+    tp, fp, tn, fn = counts[0], counts[1], counts[2], counts[3]  # faster than iterating
     return ConfusionSweep(thresholds, tp, fp, tn, fn, samples.dtype, False, samples)
 
 
 def complete_sweep(samples: Samples) -> ConfusionSweep:
     """Return the sweep of all distinct scores."""
-    (scores, fp, tp), tn, fn = find_outcomes(samples)
-    return ConfusionSweep(_with_top(scores), tp, fp, tn, fn, samples.dtype)
-
-
-def _with_top(scores: Array) -> Array:
-    """Give level 0 a threshold that no score reaches, in a wider dtype if that takes one."""
+    scores, fp, tp = find_levels(samples)
     highest = scores.item(1)
     if scores.dtype.kind == "f":
         scores[0] = above_all(highest)
-        return scores
-    if highest == np.iinfo(scores.dtype).max:
-        scores = scores.astype(np.int64 if scores.itemsize < 8 else object)
-    scores[0] = highest + 1
-    return scores
+    else:
+        if highest == np.iinfo(scores.dtype).max:
+            scores = scores.astype(np.int64 if scores.itemsize < 8 else object)
+        scores[0] = highest + 1
+    return ConfusionSweep(scores, tp, fp, fp[-1] - fp, tp[-1] - tp, samples.dtype)

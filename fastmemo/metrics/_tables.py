@@ -1,5 +1,6 @@
 """Tables of true against predicted labels."""
 
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ from fastmemo._arrays import Array, read_only, require_memory, require_same_leng
 from fastmemo._arrays.labels import as_labels, number_jointly
 from fastmemo._threads import spans, team, thread_map
 from fastmemo.kernels.metrics.tables import tabulate, tabulate_binary
-from fastmemo.metrics._samples import SPAN, check_weights
+from fastmemo.metrics._samples import SPAN
+from fastmemo.metrics._weights import check_weights
 
 
 class Predictions(NamedTuple):
@@ -21,38 +23,39 @@ class Predictions(NamedTuple):
     binary_table: Array | None
     """The table, if all the indices are 0 or 1."""
 
-    def table(self, *, weighted: bool = True) -> Array:
+    def table(self) -> Array:
         """Return the confusion matrix over ``classes``."""
-        if self.binary_table is not None and (weighted or self.weights is None):
-            return self.binary_table
-        size, weights = len(self.classes), self.weights if weighted else None
-        return cross_tabulate(self.true, self.predicted, weights, (size, size))
-
-    def tallies(self, *, weighted: bool = True) -> tuple[Array, Array, Array]:
-        """Return, for each class, the weight that is predicted rightly, true, and predicted."""
-        size = len(self.classes)
-        if self.binary_table is not None or size**2 <= len(self.true):
-            table = self.table(weighted=weighted)
-            return table.diagonal(), table.sum(axis=1), table.sum(axis=0)
-        hit = read_only((self.true == self.predicted).view(np.uint8))
-        by_true, by_predicted = (
-            cross_tabulate(codes, hit, self.weights if weighted else None, (size, 2))
-            for codes in (self.true, self.predicted)
-        )
-        return by_true[:, 1], by_true.sum(axis=1), by_predicted.sum(axis=1)
-
-    def used(self) -> list[int]:
-        """Return the indices of the classes that occur, even if their samples weigh nothing."""
-        _, true, predicted = self.tallies(weighted=False)
-        return (true + predicted).nonzero()[0].tolist()
-
-    def misses_and_hits(self) -> list[Any]:
-        """Return, for each class, the weight that is predicted wrongly and rightly."""
         if self.binary_table is not None:
-            (tn, fp), (fn, tp) = self.table().tolist()
-            return [(fp, tn), (fn, tp)]
+            return self.binary_table
+        return cross_tabulate(self.true, self.predicted, self.weights, (len(self.classes),) * 2)
+
+    def tallies(self) -> tuple[list[Any], Array]:
+        """Return the classes that occur, and rows of their weight: right, true and predicted."""
+        tallies = self._all_tallies()
+        if np.count_nonzero(tallies[1]) == len(self.classes):
+            return self.classes, tallies
+        used = self.used(tallies.sum(axis=0))
+        return list(compress(self.classes, used)), tallies.compress(used, axis=1)
+
+    def used(self, totals: Array) -> Array:
+        """Return the mask of the classes that occur, from their weights, which may yet be 0."""
+        if self.weights is not None and not totals.all():
+            totals = self._replace(weights=None, binary_table=None)._all_tallies().sum(axis=0)
+        return totals > 0
+
+    def _all_tallies(self) -> Array:
+        size = len(self.classes)
+        if self.binary_table is not None:
+            (tn, fp), (fn, tp) = self.binary_table.tolist()
+            return np.array([[tn, tp], [tn + fp, fn + tp], [tn + fn, fp + tp]], np.float64)
+        if size**2 <= len(self.true):
+            table = self.table()
+            return np.array([table.diagonal(), table.sum(axis=1), table.sum(axis=0)], np.float64)
         hit = read_only((self.true == self.predicted).view(np.uint8))
-        return cross_tabulate(self.true, hit, self.weights, (len(self.classes), 2)).tolist()
+        (missed, right), (mistaken, _) = (
+            cross_tabulate(codes, hit, self.weights, (size, 2)).T for codes in self[:2]
+        )
+        return np.array([right, right + missed, right + mistaken], np.float64)
 
 
 def as_predictions(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions:
@@ -73,9 +76,8 @@ def _binary_table(rows: Array, columns: Array, weights: Array | None) -> Array |
     if rows.item(0) >> 1 or columns.item(-1) >> 1:  # This spares most other labels a pass.
         return None
     table = np.zeros((2, 2), np.int64 if weights is None else np.float64)
-    return (
-        table if tabulate_binary(team(3e-10 * len(rows)), rows, columns, weights, table) else None
-    )
+    is_binary = tabulate_binary(team(3e-10 * len(rows)), rows, columns, weights, table)
+    return table if is_binary else None
 
 
 def cross_tabulate(

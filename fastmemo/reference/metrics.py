@@ -76,11 +76,6 @@ def average_precision(negatives: Numbers, positives: Numbers) -> Fraction:
     return sum(map(precision, positives), Fraction(0)) / len(positives)
 
 
-def precision_recall(levels: Sequence[Level]) -> list[tuple[Any, float, float]]:
-    """Return each level's score, precision and recall, lowest first."""
-    return [(score, tp / (tp + fp), tp / levels[-1][2]) for score, fp, tp in reversed(levels)]
-
-
 def placements(negatives: Numbers, positives: Numbers) -> tuple[list[float], list[float]]:
     """Return the row and column means of the matrix of all pairs: 1 if right, a half if tied."""
     matrix = [[((n < p) + (n <= p)) / 2 for p in positives] for n in negatives]
@@ -88,12 +83,11 @@ def placements(negatives: Numbers, positives: Numbers) -> tuple[list[float], lis
     return rows, [sum(column) / len(negatives) for column in zip(*matrix, strict=True)]
 
 
-def areas_beside_curve(fp: Numbers, tp: Numbers, ceiling: Any) -> tuple[Fraction, Fraction]:
-    """Return the areas below the curve, and between it and ``ceiling``."""
-    points = [(Fraction(x), Fraction(y)) for x, y in zip(fp, tp, strict=True)]
-    trapezoids = ((x1 - x0) * (y0 + y1) / 2 for (x0, y0), (x1, y1) in pairwise(points))
-    below = sum(trapezoids, Fraction(0))
-    return below, (points[-1][0] - points[0][0]) * Fraction(ceiling) - below
+def area_under_curve(fp: Numbers, tp: Numbers) -> Fraction:
+    """Return the share of its box that lies below a curve of whole numbers."""
+    steps = pairwise(zip(fp, tp, strict=True))
+    doubled = sum((x1 - x0) * (y0 + y1) for (x0, y0), (x1, y1) in steps)
+    return Fraction(doubled, 2 * (fp[-1] - fp[0]) * tp[-1])
 
 
 def drop_even_steps(levels: Sequence[Level]) -> list[Level]:

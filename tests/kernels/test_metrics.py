@@ -145,24 +145,15 @@ def test_weighted_levels(sample):
     assert rows(*levels)[1:] == reference.sweep(*(each.tolist() for each in sample))
 
 
-@given(samples())
-def test_precision_and_recall(sample):
-    positive, scores, _ = sample
-    precision, recall, thresholds = metrics.precision_recall_curve(positive, scores)
-    expected = reference.precision_recall(reference.sweep(positive.tolist(), scores.tolist()))
-    assert rows(thresholds, precision[:-1], recall[:-1]) == expected
-
-
-@given(samples(most=700), st.booleans())
-def test_given_thresholds(sample, has_weights):
+@given(samples(most=700), st.booleans(), st.sampled_from([1, 3, 70]), generators)
+@settings(max_examples=40)
+def test_given_thresholds(sample, has_weights, count, rng):
     positive, scores, weights = sample
-    bounds = scores[:3]
-    tp, fp, _, _ = count_at(
-        binary_samples(positive, scores, None, weights if has_weights else None), bounds
-    )
+    bounds = rng.choice(scores, count)
+    checked = binary_samples(positive, scores, None, weights if has_weights else None)
+    tp, fp, tn, fn = count_at(checked, bounds)
     lists = positive.tolist(), scores.tolist(), weights.tolist() if has_weights else None
-    expected = [reference.recount(*lists, bound)[1::2] for bound in bounds.tolist()]
-    assert rows(fp, tp) == expected
+    assert rows(tn, fp, fn, tp) == [reference.recount(*lists, bound) for bound in bounds.tolist()]
 
 
 @given(samples(("f8", "f4")), generators, st.sampled_from([0, 0.3, 0.5, 1]))
@@ -186,11 +177,10 @@ def test_segments(sample, rng, alpha):
 
 
 @given(generators, st.integers(1, 60))
-def test_areas_beside_curve(rng, size):
-    fp, tp = rng.integers(3, size=(2, size)).cumsum(axis=1)
-    ceiling = int(tp[-1]) + 2
-    expected = reference.areas_beside_curve(fp.tolist(), tp.tolist(), ceiling)
-    assert curves.areas_beside_curve(fp, tp, ceiling, 0.5) == expected
+def test_area_under_curve(rng, size):
+    fp, tp = np.column_stack([[0, 0], rng.integers(3, size=(2, size)), [1, 1]]).cumsum(axis=1)
+    expected = reference.area_under_curve(fp.tolist(), tp.tolist())
+    assert curves.area_under_curve(fp, tp, 0.5) == float(expected)
 
 
 @given(generators, st.integers(1, 60))

@@ -240,7 +240,7 @@ def test_predictions_of_another_class_are_refused():
 
 
 def test_ranks_given_as_predictions_are_refused_before_they_are_tabulated():
-    with pytest.raises(ValueError, match="50,000 classes, and PCC needs two"):
+    with pytest.raises(ValueError, match="y_true does not: 2, 3, 4"):
         metrics.pcc_score(np.arange(50_000) % 2, np.arange(50_000))
 
 

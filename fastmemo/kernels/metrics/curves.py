@@ -9,17 +9,18 @@ from fastmemo._jit import kernel
 
 
 @kernel(fastmath={"reassoc"})
-def areas_beside_curve(
-    fp: NDArray[Any], tp: NDArray[Any], ceiling: float, scale: float
-) -> tuple[float, float]:
-    """Return ``2 * scale`` times the areas below the curve, and between it and ``ceiling``."""
+def area_under_curve(fp: NDArray[Any], tp: NDArray[Any], scale: float) -> float:
+    """Return the share of its box that lies below a rising curve. ``scale`` keeps sums in range.
+
+    The area above is summed too, so that a perfect curve gives exactly 1.
+    """
     below = above = 0.0
-    next_fp, next_tp, full_height = fp[1:], tp[1:], 2.0 * ceiling
+    next_fp, next_tp, full_height = fp[1:], tp[1:], 2.0 * tp[-1]
     for i in range(len(next_fp)):
         width, height = np.float64(next_fp[i] - fp[i]), np.float64(next_tp[i] + tp[i])
         below += _area(width, height, scale)
         above += _area(width, _difference(full_height, height), scale)
-    return below, above
+    return below / (below + above)
 
 
 # These two are apart so that only the sums above may be reassociated.
@@ -50,15 +51,3 @@ def drop_even_steps(scores: NDArray[Any], fp: NDArray[Any], tp: NDArray[Any]) ->
         fp_here, tp_here = fp_next, tp_next
     scores[kept], fp[kept], tp[kept] = scores[-1], fp_here, tp_here
     return kept + 1
-
-
-@kernel
-def reverse_into_precision_recall(
-    fp: NDArray[Any], tp: NDArray[Any], positives: float, start: int, stop: int
-) -> None:
-    """Turn levels ``start:stop`` and their mirror images into precision and recall, swapped."""
-    for i in range(start, stop):
-        near, far = np.uintp(i), np.uintp(len(tp) - 1 - i)
-        fp_near, tp_near, fp_far, tp_far = fp[near], tp[near], fp[far], tp[far]
-        fp[near], tp[near] = tp_far / (tp_far + fp_far), tp_far / positives
-        fp[far], tp[far] = tp_near / (tp_near + fp_near), tp_near / positives

@@ -1,4 +1,4 @@
-"""Count the samples that reach each of a few bounds, in one pass over memory."""
+"""The outcomes at given bounds: a row each of tp, fp, tn and fn, and a column for each bound."""
 
 from typing import Any
 
@@ -11,58 +11,80 @@ from fastmemo.kernels.metrics import TASK
 from fastmemo.kernels.sharing import Board, share
 
 _WORD = 64
-_CACHED = 512  # samples that stay in the first-level cache while each bound passes over them
+_BLOCK = 256
 
 
 @kernel
-def sum_reaching(
-    board: Board,
-    positive: NDArray[np.uint8],
-    scores: NDArray[Any],
-    weights: NDArray[Any] | None,
-    bounds: NDArray[Any],
-    sums: NDArray[Any],
+def count_outcomes(
+    board: Board, positive: NDArray[Any], scores: NDArray[Any], bounds: NDArray[Any], parts: Any
 ) -> None:
-    """Add to ``sums[task, class, k]`` the weight, or 1, of each sample that reaches ``bounds[k]``.
+    """Compare each score with each bound. ``parts`` has zeros for every `TASK` samples' outcomes.
 
-    There is a task for every `TASK` samples.
+    Their sum is left in ``parts[0]``.
     """
-    if weights is None:
-        share(board, len(sums), _count_part, (positive, scores, bounds, sums))
-    else:
-        share(board, len(sums), _weigh_part, (positive, scores, weights, bounds, sums))
+    share(board, len(parts), _count_part, (positive, scores, bounds, parts))
+    for task in range(1, len(parts)):
+        for cell in range(4 * len(bounds)):
+            parts[0, cell % 4, cell // 4] += parts[task, cell % 4, cell // 4]
 
 
 @kernel
-def _count_part(task: int, positive: Any, scores: Any, bounds: Any, sums: Any) -> None:
-    stop, fp, tp = min((task + 1) * TASK, len(scores)), sums[task, 0], sums[task, 1]
+def _count_part(task: int, positive: Any, scores: Any, bounds: Any, parts: Any) -> None:
+    stop, outcomes = min((task + 1) * TASK, len(scores)), parts[task]
+    tp, fp, positives = outcomes[0], outcomes[1], np.int64(0)
     for start in range(task * TASK, stop, _WORD):
         block = simd.load_padded(scores, start, stop, scores[0], _WORD)
         classes = simd.load_padded(positive, start, stop, np.uint8(2), _WORD)
-        negatives, positives = simd.lane_bits(classes == 0), simd.lane_bits(classes == 1)
+        is_negative, is_positive = simd.lane_bits(classes == 0), simd.lane_bits(classes == 1)
+        positives += np.int64(simd.popcount(is_positive))
         for k in range(len(bounds)):
             reaching = simd.lane_bits(block >= bounds[k])
-            fp[k] += np.int64(simd.popcount(reaching & negatives))
-            tp[k] += np.int64(simd.popcount(reaching & positives))
+            tp[k] += np.int64(simd.popcount(reaching & is_positive))
+            fp[k] += np.int64(simd.popcount(reaching & is_negative))
+    for k in range(len(bounds)):
+        outcomes[2, k], outcomes[3, k] = stop - task * TASK - positives - fp[k], positives - tp[k]
 
 
-@kernel(fastmath={"reassoc"})
-def _weigh_part(
-    task: int, positive: Any, scores: Any, weights: Any, bounds: Any, sums: Any
+@kernel
+def search_outcomes(
+    board: Board, columns: Any, ascending: NDArray[Any], order: Any, parts: Any, outcomes: Any
 ) -> None:
-    if_negative = simd.stack_array(_CACHED, np.float64)
-    if_positive = simd.stack_array(_CACHED, np.float64)
-    for start in range(task * TASK, min((task + 1) * TASK, len(scores)), _CACHED):
-        block = scores[start : start + _CACHED]
+    """Search for each score among the bounds, whose own places are ``order``.
+
+    ``columns`` is (positive, scores, weights or None). ``parts`` has zeros for each task's
+    histogram: ``[task, bounds reached, class]``.
+    """
+    positive, scores, weights = columns
+    share(board, len(parts), _search_part, (positive, scores, weights, ascending, parts))
+    histogram, count = parts[0], len(ascending)
+    for task in range(1, len(parts)):
+        for k in range(count + 1):
+            histogram[k, 0] += parts[task, k, 0]
+            histogram[k, 1] += parts[task, k, 1]
+    tp = fp = tn = fn = 0 * histogram[0, 0]
+    for k in range(count):
+        tn, fn = tn + histogram[k, 0], fn + histogram[k, 1]
+        fp, tp = fp + histogram[count - k, 0], tp + histogram[count - k, 1]
+        low, high = np.uintp(order[k]), np.uintp(order[count - 1 - k])
+        outcomes[0, high], outcomes[1, high], outcomes[2, low], outcomes[3, low] = tp, fp, tn, fn
+
+
+@kernel
+def _search_part(
+    task: int, positive: Any, scores: Any, weights: Any, ascending: Any, parts: Any
+) -> None:
+    # A block of binary searches goes in step, so that none waits for a load or a branch.
+    reached, histogram = simd.stack_array(_BLOCK, np.uintp), parts[task]
+    stop = len(scores) * (task + 1) // len(parts)
+    for start in range(len(scores) * task // len(parts), stop, _BLOCK):
+        block, left = scores[start : min(start + _BLOCK, stop)], len(ascending) + 1
         for i in range(len(block)):
-            weight, is_positive = weights[np.uintp(start + i)], positive[np.uintp(start + i)]
-            if_negative[i] = 0.0 if is_positive else weight
-            if_positive[i] = weight if is_positive else 0.0
-        for k in range(len(bounds)):
-            fp = tp = 0.0
+            reached[i] = 0
+        while left > 1:
+            step, bounds = np.uintp(left // 2), ascending[left // 2 - 1 :]
             for i in range(len(block)):
-                to_fp, to_tp, reaches = if_negative[i], if_positive[i], block[i] >= bounds[k]
-                fp += to_fp if reaches else 0.0
-                tp += to_tp if reaches else 0.0
-            sums[task, 0, k] += fp
-            sums[task, 1, k] += tp
+                reached[i] += step * np.uintp(block[i] >= bounds[reached[i]])
+            left -= left // 2
+        for i in range(len(block)):
+            at = np.uintp(start + i)
+            histogram[reached[i], positive[at]] += 1 if weights is None else weights[at]

@@ -31,31 +31,39 @@ def sweep_segments(
     sizes: NDArray[Any],
     prices: tuple[float, float],
     below: NDArray[Any],
-    wins: NDArray[Any],
-    best: NDArray[Any],
+    rates: NDArray[Any],
+    around: NDArray[Any],
 ) -> None:
     """Sweep each segment, whose ascending pieces are at its row of ``starts`` and ``sizes``.
 
-    ``wins`` gets the pairs that are ordered rightly, a tie counting half. ``best`` gets the
-    (fp, tp) of the highest threshold that maximises ``prices[1] * TPR - prices[0] * FPR``.
+    Its row of ``rates`` gets the AUC, and the TPR and TNR of the highest threshold that maximises
+    ``prices[1] * TPR - prices[0] * FPR``. That of ``around`` gets the scores next above and below
+    that threshold, or the one that exists twice. A segment that lacks a class is skipped.
     ``below`` is scratch, as long as the longest piece of positives.
     """
     for row in range(len(starts)):
         negatives = pieces[starts[row, 0] : starts[row, 0] + sizes[row, 0]]
         positives = pieces[starts[row, 1] : starts[row, 1] + sizes[row, 1]]
-        per_fp, per_tp = prices[0] * len(positives), prices[1] * len(negatives)
+        m, n = len(negatives), len(positives)
+        if m == 0 or n == 0:
+            continue
         count_below(negatives, positives, below)
-        doubled = reached = best_fp = best_tp = 0
+        doubled_wins = reached = fn = 0
         best_gain = 0.0
-        for j in range(len(positives)):
+        for j in range(n):
             reached = max(reached, below[j])
-            while reached < len(negatives) and negatives[np.uintp(reached)] == positives[j]:
+            while reached < m and negatives[np.uintp(reached)] == positives[j]:
                 reached += 1
-            doubled += below[j] + reached
-            fp, tp = len(negatives) - below[j], len(positives) - j
-            gain = per_tp * tp - per_fp * fp
-            is_best = gain >= best_gain
-            best_gain = gain if is_best else best_gain
-            best_fp, best_tp = (fp if is_best else best_fp), (tp if is_best else best_tp)
-        wins[row] = doubled / 2
-        best[row, 0], best[row, 1] = (best_fp, best_tp) if best_gain > 0 else (0, 0)
+            doubled_wins += below[j] + reached
+            gain = prices[1] * m * (n - j) - prices[0] * n * (m - below[j])
+            fn = j if gain >= best_gain else fn
+            best_gain = gain if gain >= best_gain else best_gain
+        if best_gain > 0:
+            tn, high = below[fn], positives[fn]
+            low = negatives[tn - 1] if tn else high
+        else:
+            tn, fn = m, n
+            low = high = positives[-1] if positives[-1] > negatives[-1] else negatives[-1]
+        rates[row, 0] = doubled_wins / (2 * m * n)
+        rates[row, 1], rates[row, 2] = (n - fn) / n, tn / m
+        around[row, 0], around[row, 1] = high, low
