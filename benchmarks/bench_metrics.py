@@ -1,6 +1,9 @@
 """`fastmemo.metrics` and its classifier beside other libraries, and a few lines of NumPy."""
 
+from dataclasses import replace
 from functools import partial
+from importlib import import_module
+from itertools import pairwise
 from operator import attrgetter
 from statistics import NormalDist
 
@@ -11,7 +14,11 @@ from benchmarks.harness import FASTEST, SEED, Case, Contender, Table, close, our
 from fastmemo import metrics
 
 SKLEARN, RAPIDSTATS, ARGMAX = "scikit-learn", "rapidstats", "roc_curve + argmax"
-LOOP, ARGSORT = "NumPy, a loop", "argsort + Numba"
+NUMPY, LOOP, ARGSORT = "NumPy", "NumPy, a loop", "argsort + Numba"
+COUNTERS = {
+    LOOP: metrics_by_hand.count_in_a_loop,
+    "NumPy, sorting": metrics_by_hand.count_by_sorting,
+}
 RESAMPLES = 1000
 
 
@@ -113,8 +120,7 @@ def by_hand(name, function, **options):
 def given_thresholds_case(label, inputs, count, *, quick=False):
     thresholds = np.linspace(2, -1, count)
     own = mine("confusion_sweep", lambda r: (r.tp, r.fp), thresholds=thresholds)
-    peers = [by_hand(LOOP, metrics_by_hand.count_in_a_loop, thresholds=thresholds)]
-    peers += [by_hand("NumPy, sorting", metrics_by_hand.count_by_sorting, thresholds=thresholds)]
+    peers = [by_hand(name, how, thresholds=thresholds) for name, how in COUNTERS.items()]
     return Case("confusion_sweep", label, inputs, own, peers, quick=quick)
 
 
@@ -154,26 +160,28 @@ def precision_curve_case(label, inputs):
     return Case(name, label, inputs, mine(name, highest_first), peers, close(1e-6, 1e-9))
 
 
-def multiclass_case(label, size, classes, dtype=np.float64, *, quick=False):
+def multiclass_case(label, samples, count, *, quick=False):
+    """Only the number and the type of the ``samples``' scores are used."""
+
     def inputs(tiny):
-        rng = np.random.default_rng(0)
-        labels = rng.integers(classes, size=2000 if tiny else int(size))
-        chances = np.exp(rng.normal(labels[:, None] == np.arange(classes)))
-        return labels, (chances / chances.sum(axis=1, keepdims=True)).astype(dtype), None
+        rng, scores = np.random.default_rng(0), samples(tiny)[1]
+        labels = rng.integers(count, size=2000 if tiny else len(scores))
+        chances = np.exp(rng.normal(labels[:, None] == np.arange(count)))
+        return labels, (chances / chances.sum(axis=1, keepdims=True)).astype(scores.dtype), None
 
     def with_torch(labels, chances, _):
         import torch
         from torcheval.metrics.functional import multiclass_auroc
 
         tensors = torch.from_numpy(chances), torch.from_numpy(labels)
-        return lambda: multiclass_auroc(*tensors, num_classes=classes).item()
+        return lambda: multiclass_auroc(*tensors, num_classes=count).item()
 
     def with_xgboost(labels, chances, _):
         import xgboost
 
         # A model without trees predicts its margins, so only the metric is left to be timed.
         data = xgboost.DMatrix(np.zeros((len(labels), 1)), labels, base_margin=np.log(chances))
-        settings = {"objective": "multi:softprob", "num_class": classes, "eval_metric": "auc"}
+        settings = {"objective": "multi:softprob", "num_class": count, "eval_metric": "auc"}
         return partial(xgboost.Booster(settings, [data]).eval, data)
 
     peers = [
@@ -196,12 +204,34 @@ def delong_case(label, inputs, *, quick=False):
     return Case("compare_scores", label, paired, own, [peer], quick=quick)
 
 
-def segments_case(label, count, size, *, shuffled=False, quick=False):
+def grouped(inputs, rows):
+    """Return a maker of (labels, scores, groups), with uneven groups of so many rows on average."""
+
+    def with_groups(tiny):
+        labels, scores, _ = inputs(tiny)
+        keys = np.random.default_rng(1).random(len(labels)) ** 2 * max(len(labels) // rows, 10)
+        return labels, scores, np.unique(keys.astype(int), return_inverse=True)[1]
+
+    return with_groups
+
+
+def area_interval_case(label, inputs):
+    def peer(labels, scores, groups):
+        return metrics_by_hand.delong(labels, scores, groups=groups)
+
+    own = ours(lambda a, b, c: metrics.auc_interval(a, b, groups=c), lambda r: (r.estimate, r.se))
+    return Case("auc_interval", label, inputs, own, [by_hand("SciPy's rankdata", peer)])
+
+
+def uneven_segments_case(label, inputs):
+    own = ours(metrics.by_segment, lambda table: (table.roc_auc, table.pcc))
+    return Case("by_segment", label, inputs, own, [by_hand(ARGSORT, metrics_by_hand.by_segment)])
+
+
+def segments_case(label, count, size, *, quick=False):
     def inputs(tiny):
         labels, scores, _ = scored(count * size)(tiny)
-        rows = np.arange(len(labels))
-        rows = np.random.default_rng(1).permutation(rows) if shuffled else rows
-        return labels, scores, rows // (100 if tiny else size)
+        return labels, scores, np.arange(len(labels)) // size
 
     def with_torch(labels, scores, segments):
         import torch
@@ -223,24 +253,37 @@ def small_area_case(label, inputs):
 
 def floor_case(label, inputs):
     own = ours(lambda a, b, _: metrics.threshold_at(a, b, tpr=0.8), lambda r: (r.threshold, r.tnr))
-    peer = by_hand("NumPy", metrics_by_hand.threshold_at, tpr=0.8)
+    peer = by_hand(NUMPY, metrics_by_hand.threshold_at, tpr=0.8)
     return Case("threshold_at", label, inputs, own, [peer])
 
 
-def accumulator_case(label, inputs, thresholds=None):
-    def accumulate(labels, scores, _):
+def accumulator_case(label, inputs, thresholds=None, count=30):
+    def in_batches(prepare):
+        def split(labels, scores, _):
+            ends = np.linspace(0, len(labels), count + 1, dtype=int).tolist()
+            return partial(prepare, [(labels[a:b], scores[a:b]) for a, b in pairwise(ends)])
+
+        return split
+
+    def accumulate(batches):
         total = metrics.SweepAccumulator(thresholds=thresholds)
-        for batch in zip(np.array_split(labels, 30), np.array_split(scores, 30), strict=True):
+        for batch in batches:
             total.update(*batch)
         return total.sweep()
 
+    def join(batches):
+        return metrics_by_hand.outcomes(*map(np.concatenate, zip(*batches, strict=True)), None)
+
+    def add(counter, batches):
+        return np.sum([counter(*batch, None, thresholds) for batch in batches], axis=0)
+
     if thresholds is None:
-        own = ours(accumulate, lambda r: r.tp[1:])
-        peer = sklearn("confusion_matrix_at_thresholds", lambda r: r[3])
+        own = Contender("fastmemo", in_batches(accumulate), lambda r: r.tp[1:])
+        peers = [Contender(NUMPY, in_batches(join), lambda r: r[3])]
     else:
-        own = ours(accumulate, lambda r: (r.tp, r.fp))
-        peer = by_hand(LOOP, metrics_by_hand.count_in_a_loop, thresholds=thresholds)
-    return Case("SweepAccumulator", label, inputs, own, [peer])
+        own = Contender("fastmemo", in_batches(accumulate), lambda r: (r.tp, r.fp))
+        peers = [Contender(name, in_batches(partial(add, how))) for name, how in COUNTERS.items()]
+    return Case("SweepAccumulator", label, inputs, own, peers)
 
 
 def rate_case(name, label, inputs, *, rapid=True, quick=False, **options):
@@ -250,15 +293,15 @@ def rate_case(name, label, inputs, *, rapid=True, quick=False, **options):
     return Case(name, label, inputs, mine(name, **options), peers, quick=quick)
 
 
-def curve_case(label, inputs, *, rapid=True, quick=False):
-    def area(fpr, tpr, *_):  # rapidstats drops no points, so the curves are compared by area.
-        return np.trapezoid(np.r_[0, tpr], np.r_[0, fpr])
+def area_of(curve):
+    """Some peers drop no points, so ROC curves are compared by area."""
+    return np.trapezoid(np.r_[0, curve[1]], np.r_[0, curve[0]])
 
-    peers = [sklearn("roc_curve", lambda r: area(*r))]
-    peers += [rapid_sweep("fpr", "tpr", read=lambda r: area(*columns_of("fpr", "tpr")(r)))] * rapid
-    return Case(
-        "roc_curve", label, inputs, mine("roc_curve", lambda r: area(*r)), peers, quick=quick
-    )
+
+def curve_case(label, inputs, *, quick=False):
+    rapid = rapid_sweep("fpr", "tpr", read=lambda r: area_of(columns_of("fpr", "tpr")(r)))
+    peers = [sklearn("roc_curve", area_of), rapid]
+    return Case("roc_curve", label, inputs, mine("roc_curve", area_of), peers, quick=quick)
 
 
 def area_case(label, inputs, *, rapid=True, others=(), quick=False, **options):
@@ -324,23 +367,17 @@ def overlap(first, second):
 
 
 def given_interval_case(label, inputs):
-    def prepare(labels, scores, _):
-        from rapidstats import Bootstrap
-
-        resampler = Bootstrap(RESAMPLES // 10, sampling_method="poisson", seed=0)
-        return lambda: resampler.confusion_matrix(labels, scores >= 0.5).balanced_accuracy[::2]
-
     own = ours(
         lambda labels, scores, _: metrics.pcc_interval(labels, scores, threshold=0.5),
         lambda found: (found.low, found.high),
     )
-    peer = Contender(RAPIDSTATS, prepare, module="rapidstats", share=0.1)
-    return Case("pcc_interval", label, inputs, own, [peer], overlap)
+    peer = by_hand(NUMPY, metrics_by_hand.pcc_interval, threshold=0.5)
+    return Case("pcc_interval", label, inputs, own, [peer])
 
 
-def classifier_case(label, size, *, prefit, quick=False):
+def classifier_case(label, samples, *, prefit, quick=False):
     def inputs(tiny):
-        labels, scores, _ = scored(size, share=0.2)(tiny)
+        labels, scores, _ = samples(tiny)
         return np.column_stack([scores, np.random.default_rng(1).random(len(scores))]), labels
 
     def contender(name, wrap):
@@ -401,42 +438,111 @@ def saturated(scores):
     return 1 / (1 + np.exp(-25 * scores))
 
 
-def random_cases(count):
-    """Draw each case's function, size, types, share of positives, ties, weights and layout."""
+def multilabel_case(label, inputs):
+    def in_columns(tiny):
+        labels, other, weights = inputs(tiny)
+        rows = len(labels) // 5
+        tables = (each[: 5 * rows].reshape(rows, 5) for each in (labels, other))
+        return *tables, None if weights is None else weights[:rows]
+
+    return rate_case("f1_score", f"{label}, 5 columns", in_columns, rapid=False, average="macro")
+
+
+def beside(function, case, read=lambda result: result):
+    """Return a maker of the same cases, with a few lines of NumPy as one more peer."""
+
+    def make(label, inputs):
+        made = case(label, inputs)
+        return replace(made, peers=[*made.peers, replace(by_hand(NUMPY, function), read=read)])
+
+    return make
+
+
+def of_labels(name):
+    def formula(*predictions):
+        return metrics_by_hand.FORMULAS[name](*metrics_by_hand.table(*predictions))
+
+    return beside(formula, partial(rate_case if name in RATES else count_case, name))
+
+
+def held_by(library, contender):
+    """Return the contender that gets its arrays as a library's columns and frames."""
+
+    def prepare(*inputs):
+        module = import_module(library)
+        kinds = {1: module.Series, 2: module.DataFrame}
+        return contender.prepare(*(x if x is None else kinds[x.ndim](x) for x in inputs))
+
+    return replace(contender, prepare=prepare)
+
+
+def random_cases():
+    """Draw each feature's size, types, share of positives, ties, weights and container."""
     rng = np.random.default_rng(SEED)
 
     def pick(*options):
         return options[rng.integers(len(options))]
 
-    for number in range(count):
-        size, share = int(10 ** rng.uniform(2.7, 5.7)), pick(0.05, 0.2, 0.5, 0.9)
-        dtype, label_dtype = pick("float64", "float32"), pick("int64", "bool", "int8")
-        decimals, weighted, layout = (
-            pick(None, None, 2),
-            pick(False, False, True),
-            pick(strided, np.asarray),
-        )
-        thresholds = int(10 ** rng.uniform(0, 2.7))
-        case, takes = pick(
-            (partial(area_case, others=[scors("roc_auc")]), "weights"),
-            (precision_area_case, "weights"),
-            (precision_curve_case, "weights"),
-            (curve_case, "weights"),
-            (optimum_case, "weights"),
-            (partial(given_thresholds_case, count=thresholds), "weights"),
-            (partial(rate_case, pick(*RATES)), "predictions"),
-            (delong_case, "scores"),
-            (floor_case, "scores"),
-        )
-        weighted &= takes != "scores"
-        make = partial(predicted, label_dtype=label_dtype) if takes == "predictions" else scored
-        inputs = make(size, dtype=dtype, share=share, decimals=decimals, weighted=weighted)
-        inputs = changed(inputs, partial(np.asarray, dtype=label_dtype), layout)
-        traits = [f"{size:,}", label_dtype, dtype, f"{share:.0%} positive"]
-        traits += (
-            ["ties"] * bool(decimals) + ["weights"] * weighted + ["strided"] * (layout is strided)
-        )
-        yield case(f"{number + 1}: {', '.join(traits)}", inputs)
+    def some(most):
+        return int(most ** rng.random())
+
+    def with_groups(case):
+        rows = 1 + some(1000)
+        return lambda label, inputs: case(f"{label}, groups of {rows}", grouped(inputs, rows))
+
+    def counting(case, unit, count):
+        return lambda label, inputs: case(f"{label}, {count} {unit}", inputs, count=count)
+
+    features = {
+        "weighted scores": [
+            beside(metrics_by_hand.outcomes, sweep_case),
+            beside(metrics_by_hand.outcomes, thresholds_case),
+            beside(metrics_by_hand.roc_curve, curve_case, area_of),
+            beside(metrics_by_hand.precision_recall, precision_curve_case),
+            beside(metrics_by_hand.best_pcc, optimum_case),
+            partial(area_case, others=[scors("roc_auc")]),
+            precision_area_case,
+            *(counting(given_thresholds_case, "thresholds", some(2000)) for _ in range(2)),
+        ],
+        "predictions": [*map(of_labels, metrics_by_hand.FORMULAS), multilabel_case],
+        "scores": [
+            small_area_case,
+            counting(multiclass_case, "classes", 2 + some(10)),
+            delong_case,
+            area_interval_case,
+            with_groups(area_interval_case),
+            with_groups(uneven_segments_case),
+            floor_case,
+            given_interval_case,
+            counting(accumulator_case, "batches", some(30)),
+            counting(
+                partial(accumulator_case, thresholds=np.linspace(-1, 2, some(500))),
+                "batches at given thresholds",
+                some(30),
+            ),
+        ],
+        "scores for a slow peer": [
+            partial(interval_case, share=0.05, samplers=["multinomial"]),
+            partial(classifier_case, prefit=pick(False, True)),
+        ],
+    }
+    for takes, cases in features.items():
+        for case in cases:
+            size = int(10 ** rng.uniform(2.7, 4.7 if "slow" in takes else 5.7))
+            share = pick(0.05, 0.2, 0.5, 0.9)
+            dtype, label_dtype = pick("float64", "float32"), pick("int64", "bool", "int8")
+            decimals, holder = pick(None, None, 2), pick("NumPy", "strided", "pandas", "polars")
+            weighted = not takes.startswith("scores") and pick(False, False, True)
+            make = partial(predicted, label_dtype=label_dtype) if takes == "predictions" else scored
+            inputs = make(size, dtype=dtype, share=share, decimals=decimals, weighted=weighted)
+            layout = strided if holder == "strided" else np.asarray
+            inputs = changed(inputs, partial(np.asarray, dtype=label_dtype), layout)
+            traits = [f"{size:,}", label_dtype, *[dtype] * (takes != "predictions"), holder]
+            traits += [f"{share:.0%} positive", *["ties"] * bool(decimals), *["weights"] * weighted]
+            made = case(", ".join(traits), inputs)
+            if holder in ("pandas", "polars"):
+                made = replace(made, fastmemo=held_by(holder, made.fastmemo))
+            yield made
 
 
 F32 = np.float32
@@ -514,8 +620,8 @@ TABLES = [
     Table(
         "ROC AUC of each class against the rest",
         [
-            multiclass_case("1e5 x 10", 1e5, 10, quick=True),
-            multiclass_case("1e5 x 10, float32", 1e5, 10, F32),
+            multiclass_case("1e5 x 10", scored(1e5), 10, quick=True),
+            multiclass_case("1e5 x 10, float32", scored(1e5, dtype=F32), 10),
         ],
         {FASTEST: 6},
         "xgboost weighs the classes by their sizes, and works in float32.",
@@ -645,13 +751,13 @@ TABLES = [
             # The Poisson sampler of rapidstats 0.4.2 crashes on this many resamples of so few.
             interval_case("301 samples", scored(301), share=1, samplers=["multinomial"]),
             given_interval_case("given threshold", scored(20_011)),
-            classifier_case("5 folds, 1e4", 1e4, prefit=False, quick=True),
-            classifier_case("prefit, 1e5", 1e5, prefit=True),
+            classifier_case("5 folds, 1e4", scored(1e4, share=0.2), prefit=False, quick=True),
+            classifier_case("prefit, 1e5", scored(1e5, share=0.2), prefit=True),
         ],
         {FASTEST: 1},
         "Most cases have 300,007 samples, and those with text 50,021. rapidstats takes neither "
         "text nor more than two classes. The classifier wraps `GaussianNB`, and its peer is "
         "`TunedThresholdClassifierCV`, which tries 100 thresholds.",
     ),
-    Table("Metrics: random cases", list(random_cases(24)), {FASTEST: 1}),
+    Table("Metrics: random cases", list(random_cases()), {FASTEST: 1}),
 ]
