@@ -107,6 +107,8 @@ def test_a_scan_plays_every_combination_and_goes_on(run):
     last = expected[-1]
     row = ["30", "1.0", str(last.seed), "10,000,000", f"{last.mean_width[-1]:.2f}"]
     assert text.splitlines()[-1].split() == row
+    Path("folder/3.npz").rename("folder/10.npz")
+    assert run("show folder --table")[1] == text
 
 
 def test_a_table_merges_job_arrays_and_averages_over_time(run):

@@ -35,20 +35,24 @@ def execute(options: Namespace) -> bool:
 
 
 def _show(options: Namespace) -> None:
-    outputs = Outputs(options.csv, options.plot, options.files)
-    averaged = options.time_average, options.discard
+    files = [file for path in options.files for file in _run_files_at(path)]
+    outputs = Outputs(options.csv, options.plot, files)
     if options.discard is not None and not options.time_average:
         raise ValueError("--discard needs --time-average")
     if options.table:
-        outputs.deliver(table_of(_ensembles(options.files), *averaged))
+        outputs.deliver(table_of(_ensembles(files), options.time_average, options.discard))
         return
     try:
-        run = icg.merge(options.files)
+        run = icg.merge(files)
     except ValueError as error:
-        if " differ in " not in str(error):
-            raise
-        raise ValueError(f"{error}; --table shows different runs side by side") from None
-    outputs.deliver(report_on(run, *averaged))
+        hint = "; --table shows different runs side by side" if " differ in " in str(error) else ""
+        raise ValueError(f"{error}{hint}") from None
+    outputs.deliver(report_on(run, options.time_average, options.discard))
+
+
+def _run_files_at(path: Path) -> list[Path]:
+    """Return a folder's run files, with 9.npz before 10.npz, or else the path itself."""
+    return sorted(path.glob("*.npz"), key=lambda file: (len(file.name), file)) or [path]
 
 
 def _ensembles(files: list[Path]) -> icg.Scan:

@@ -81,7 +81,7 @@ def parse(argv: Sequence[str] | None, options: argparse.Namespace) -> argparse.N
 
     show = add_command("show", help="summarise a run, a job array's merged runs, or several games")
     add = show.add_argument
-    add("files", type=path, nargs="+", metavar="RUN.npz")
+    add("files", type=path, nargs="+", metavar="RUN.npz", help="or a folder of them")
     add("--table", action="store_true", help="give each game a row, and a curve in --plot")
     add("--time-average", nargs="+", default=[], metavar="NAME", help="such as width or energy")
     add("--discard", type=number, metavar="STEPS", help="before averaging (default: the transient)")

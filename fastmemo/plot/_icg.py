@@ -261,6 +261,7 @@ def first_passage(result: FirstPassage | Iterable[FirstPassage], *, ax: Axes | N
                 line.set(color=f"C{place}", ls=_DASHES[rank], label=f"{whose}, {label}")
     earliest = min(each.steps.min(where=each.steps > 0, initial=latest) for each in results)
     ax.set(xlabel="step", ylabel="share of replicas arrived", xscale="log")
+    ax.set_yticks(np.linspace(0, 1, 6))
     ax.set_xlim(earliest / 2, latest)
     add_legend(ax)
     return ax
