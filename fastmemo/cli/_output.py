@@ -4,7 +4,6 @@ import csv
 import errno
 import io
 import os
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
@@ -78,12 +77,10 @@ def _is_archive(path: Path) -> bool:
 
 
 def _try_writing(path: Path) -> None:
-    if path.is_dir():
-        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
-    if path.exists() and not os.access(path, os.W_OK):
-        raise OSError(errno.EACCES, os.strerror(errno.EACCES))
     if not _is_stream(path):
-        tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.partial.").close()
+        write_whole(path, lambda file: None, only_if=lambda: False)
+    elif path.is_dir() or not os.access(path, os.W_OK):
+        path.open("ab").close()  # This fails, with the system's own words.
 
 
 def _as_format(path: Path) -> str:

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -13,15 +14,7 @@ from fastmemo.icg._layouts import zeros
 from fastmemo.icg._records import add_records, record_layout, records_at, require_room
 from fastmemo.icg._run import Run, load
 
-_SHARED: tuple[str, ...] = (
-    "game",
-    "seed",
-    "branch",
-    "stream_version",
-    "observables",
-    "total_steps",
-    "steps",
-)
+_SHARED = ("game", "seed", "branch", "stream_version", "observables", "total_steps", "steps")
 
 
 def merge(runs: Iterable[Run | str | os.PathLike[str]]) -> Run:
@@ -69,9 +62,12 @@ def merge(runs: Iterable[Run | str | os.PathLike[str]]) -> Run:
     _require_one_ensemble(parts, names)
 
     first = parts[0]
-    replica_ids = np.concatenate([part.replica_ids for part in parts])
-    order = replica_ids.argsort()
-    replica_ids = replica_ids[order]
+    order = np.concatenate([part.replica_ids for part in parts]).argsort()
+
+    def joined(rows: list[Array]) -> Array:
+        return np.concatenate(rows)[order]
+
+    replica_ids = joined([part.replica_ids for part in parts])
     if len(shared := replica_ids[1:][replica_ids[1:] == replica_ids[:-1]]):
         pairs = zip(names, parts, strict=True)
         one, other, *_ = (name for name, part in pairs if shared[0] in part.replica_ids)
@@ -80,7 +76,7 @@ def merge(runs: Iterable[Run | str | os.PathLike[str]]) -> Run:
             "give each job its own first_replica"
         )
 
-    times = _in_all([part.times for part in parts])
+    times = reduce(_common, [part.times for part in parts])
     if len(times) < (fewest := min(len(part.times) for part in parts)):
         warnings.warn(
             f"the runs differ in times: each has {fewest:,} records or more, and the merge keeps "
@@ -95,36 +91,28 @@ def merge(runs: Iterable[Run | str | os.PathLike[str]]) -> Run:
         columns = np.s_[:] if np.array_equal(part.times, times) else part.times.searchsorted(times)
         kept = records_at(first.observables, part._records, columns)
         add_records(first.observables, records, kept, rows, slice(None))
-    state = {
-        name: np.concatenate([part._state[name] for part in parts])[order] for name in first._state
-    }
-    start = first.start
-    if start.ndim == 2:
-        start = np.concatenate([part.start for part in parts])[order]
+    state = {name: joined([part._state[name] for part in parts]) for name in first._state}
     return replace(
         first,
         replica_ids=replica_ids,
-        start=start,
+        start=joined([part.start for part in parts]) if first.start.ndim == 2 else first.start,
         times=times,
-        pending_times=_in_all([part.pending_times for part in parts]),
+        pending_times=reduce(_common, [part.pending_times for part in parts]),
         stream_since=max(part.stream_since for part in parts),
         _state=state,
         _records=records,
     )
 
 
-def _in_all(schedules: list[Array]) -> Array:
-    shared = schedules[0]
-    for times in schedules[1:]:
-        shared = shared[np.isin(shared, times)]
-    return shared
+def _common(times: Array, others: Array) -> Array:
+    return times[np.isin(times, others)]
 
 
 def _require_one_ensemble(parts: list[Run], names: list[str]) -> None:
     first = parts[0]
     for part, name in zip(parts, names, strict=True):
         each_has_a_start = first.start.ndim == part.start.ndim == 2
-        compared = _SHARED if each_has_a_start else (*_SHARED, "start")
+        compared: tuple[str, ...] = _SHARED if each_has_a_start else (*_SHARED, "start")
         if first.every != part.every and (first.fixed_stride or part.fixed_stride):
             compared += ("times", "pending_times")  # No extension explains another chosen stride.
         if difference := first_difference(first, part, compared):

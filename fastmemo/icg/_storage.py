@@ -71,7 +71,13 @@ class OwnedFile(contextlib.ExitStack):
             if not self._replace_if_ours(write_and_note):
                 self._path = write_elsewhere(self._path, write_new)
         self._contents = written
-        self._announce()
+        if self._path != self._announced and not self._is_named():
+            warning = RunFileWarning(
+                f"{self._name} was removed, moved or replaced during the run, "
+                f"which is saved in {self._path}"
+            )
+            warning.path = self._announced = self._path
+            warnings.warn(warning, stacklevel=2)
 
     def _replace_if_ours(self, write: Callable[[BinaryIO], object]) -> bool:
         def is_ours() -> bool:
@@ -87,16 +93,6 @@ class OwnedFile(contextlib.ExitStack):
 
     def _is_named(self) -> bool:
         return self._path == Path(os.path.realpath(self._absolute_name))
-
-    def _announce(self) -> None:
-        """Say where the file is, if its name has ceased to lead there."""
-        if self._path != self._announced and not self._is_named():
-            warning = RunFileWarning(
-                f"{self._name} was removed, moved or replaced during the run, "
-                f"which is saved in {self._path}"
-            )
-            warning.path = self._announced = self._path
-            warnings.warn(warning, stacklevel=2)
 
 
 def _fingerprint(file: BinaryIO) -> bytes:

@@ -346,7 +346,7 @@ def _panels(runs: list[Run]) -> list[partial[Axes]]:
             panels.append(partial(observed, having, name, clock=_as_clock(None, runs)))
         elif len(runs) == 1:
             panels.append(partial(lattice if name == "lattice" else density, runs[0]))
-    return sorted(panels, key=lambda panel: panel.func in (lattice, density))
+    return sorted(panels, key=lambda panel: panel.func in (lattice, density))  # curves first
 
 
 def _labelled(ax: Axes, runs: list[Run], clock: str, quantity: str) -> Axes:
