@@ -45,13 +45,9 @@ def reconstruction(
     if not isinstance(result, RCVResult):
         raise TypeError(f"result must come from rcv, not be a {type(result).__name__}")
     _require_one_series(result)
-    t, y = result.t, result.y
-    removed_times, series, forecasts = (
-        result.removed_times,
-        result.reconstructions,
-        result.predictions,
-    )
-    if t is None or y is None or removed_times is None or series is None or forecasts is None:
+    kept: Any = result.t, result.y, result.removed_times, result.reconstructions, result.predictions
+    t, y, removed_times, series, forecasts = kept
+    if t is None:
         raise ValueError("result holds no reconstruction; call rcv with keep=True")
     origins, folds = result.prediction_error.shape
     origin = as_count(origin, "origin", maximum=origins - 1)
@@ -76,14 +72,8 @@ def reconstruction(
     ax.plot(t[removed], filled[removed], ".", color="C1", label="filled in", **dots)
     if len(missing):
         ax.plot(t[missing], filled[missing], "x", color="C2", label="missing, filled in", **dots)
-    ax.plot(
-        t[start:stop],
-        forecast,
-        color="C3",
-        linewidth=1,
-        marker="." if len(forecast) == 1 else "",
-        label="forecast",
-    )
+    marker = "." if len(forecast) == 1 else ""
+    ax.plot(t[start:stop], forecast, color="C3", linewidth=1, marker=marker, label="forecast")
     if t.dtype.kind == "M":  # Full dates would overlap.
         formatter = ConciseDateFormatter(ax.xaxis.get_major_locator(), getattr(t, "tz", None))
         ax.xaxis.set_major_formatter(formatter)

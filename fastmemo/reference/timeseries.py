@@ -61,25 +61,28 @@ def interpolate(t: Array, z: Array, rate: float, ratio: Any, t_new: Array) -> Ar
     return condition(correlation(times, times, rate), noise, np.r_[z, blank])[:, len(t) :]
 
 
+def gathered_covariance(t: Array, rate: float) -> Array:
+    """The double integral, from time 0, of the correlation of a slope that fades at a rate."""
+    if not rate:
+        return np.outer(t, t)
+    lost, apart = -np.expm1(-rate * t), -np.expm1(-rate * np.abs(t[:, np.newaxis] - t))
+    return (2 * rate * np.minimum.outer(t, t) - np.add.outer(lost, lost) + apart) / rate**2
+
+
 def structural_covariance(
-    t: Array, design: Array, priors: Array, drifts: Array, slope_rate: float, variances: Array
+    t: Array, design: Array, priors: Array, drifts: Array, rates: Array, variances: Array
 ) -> Array:
     """The covariance of a structural process that starts at time 0, without its noise.
 
-    ``design`` has a column for each weight that takes a random walk, such as the level.
+    ``design`` has a column for each weight that takes a random walk, such as the level. The
+    ``rates`` are those of the slope and the trend.
     """
-    _, level_drift, trend, slope, memory, memory_rate, drift = variances
-    earlier = np.minimum.outer(t, t)
-    # The double integral of the slope's correlation.
-    lost = -np.expm1(-slope_rate * t)
-    gathered = (
-        2 * slope_rate * earlier - np.add.outer(lost, lost) + 1 - correlation(t, t, slope_rate)
-    )
+    level_drift, slope, trend, memory, _, memory_rate, drift = variances
     return (
         (design * priors) @ design.T
-        + earlier * (level_drift + drift * (design * drifts) @ design.T)
-        + trend * np.outer(t, t)
-        + slope * gathered / slope_rate**2
+        + np.minimum.outer(t, t) * (level_drift + drift * (design * drifts) @ design.T)
+        + slope * gathered_covariance(t, rates[0])
+        + trend * gathered_covariance(t, rates[1])
         + memory * correlation(t, t, memory_rate)
     )
 
@@ -91,7 +94,7 @@ def smooth(t: Array, z: Array, rate: float, ratio: float, t_new: Array) -> Array
 
 
 def filter_series(t: Array, z: Array, rate: float, ratio: float, backward: bool) -> Array:
-    """The mean and variance at each point, given it and the points that a sweep met earlier."""
+    """The mean and variance at each point, given it and the points that a pass met earlier."""
     seen = [slice(i, None) if backward else slice(i + 1) for i in range(len(t))]
     beliefs = [interpolate(t[s], z[s], rate, ratio, t[[i]]) for i, s in enumerate(seen)]
     return np.array(beliefs).reshape(-1, 2)
@@ -162,6 +165,14 @@ def forecast_naive(t: Array, y: Array) -> float:
     """The mean of the values at the last time that has any."""
     known = ~np.isnan(y)
     return y[known & (t == t[known].max())].mean() if known.any() else math.nan
+
+
+def recur(lags: list[int], weights: Array, past: Array, offsets: Array) -> Array:
+    """The next rows, each its offset plus ``weights[column, lag, other]`` of earlier rows."""
+    rows = list(past)
+    for offset in offsets:
+        rows.append(offset + np.tensordot(weights, [rows[-lag] for lag in lags]))
+    return np.array(rows[len(past) :])
 
 
 def pool_by_step(windows: list[tuple[Array, Array]], steps: int) -> list[float]:

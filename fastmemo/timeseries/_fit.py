@@ -3,27 +3,21 @@
 import itertools
 import math
 import sys
-from typing import NamedTuple
 
 import numpy as np
 
 from fastmemo._arrays import Array, read_only
-from fastmemo._threads import spans, team, thread_map
+from fastmemo._threads import spans, thread_map
+from fastmemo.kernels.timeseries.forecasts import forecast_processes
 from fastmemo.kernels.timeseries.profile import Given, Profile, plan_profile
-from fastmemo.kernels.timeseries.scoring import Windows
-from fastmemo.kernels.timeseries.search import (
-    PROBE_FIELDS,
-    SPARE_PROBES,
-    climb,
-    forecast_refitted,
-    scan_rows,
-)
-from fastmemo.timeseries._kalman import Parameters
-from fastmemo.timeseries._series import Column, Series, columns_of
+from fastmemo.kernels.timeseries.search import VALLEY_FIELDS, climb, fit_windows, scan_rows
+from fastmemo.kernels.timeseries.splits import Windows
+from fastmemo.timeseries._kalman import Parameters, worth_threads
+from fastmemo.timeseries._series import Column, columns_of
+from fastmemo.timeseries._splits import Splitter
 
 _POINTS_A_TASK = 200_000  # Times the trials at each point.
-_WINDOW_POINTS_A_TASK = 5_000
-_CLIMB_SECONDS_A_POINT = 1e-7
+_TRIALS_A_FIT = 40
 _STARTS = 3
 
 
@@ -31,41 +25,41 @@ class ConstantSeriesError(ValueError):
     """The likelihood has no maximum."""
 
 
-class Refit(NamedTuple):
-    """The rule that fits a process to each column, and continues a constant one as it is."""
-
-    noiseless: bool = False
-
-    def posterior(
-        self, column: Column, t_new: Array, inputs_new: Array | None, with_std: bool = False
-    ) -> tuple[Array, Array]:
-        try:
-            process = fit_parameters([column], Given())
-        except ConstantSeriesError:
-            return np.full(len(t_new), column.y[0] + np.mean(column.y - column.y[0])), np.empty(0)
-        return process.posterior(column, t_new)
+def fit_or_hold(column: Column) -> Parameters:
+    """Return the most likely process, or for a constant series pure noise about its value."""
+    try:
+        return fit_parameters([column], Given())
+    except ConstantSeriesError:
+        return Parameters(column.y[0] + np.mean(column.y - column.y[0]), 1.0, 1.0, math.inf)
 
 
-def refit_windows(series: Series, windows: Windows) -> Array:
-    """Return `Refit`'s forecasts in the rows of the windows. No value is missing or repeated."""
-    forecasts = np.empty(columns_of(series.y).shape)
-    longest = int((windows.starts - windows.firsts).max())
-    parts = spans(len(windows.starts), max(_WINDOW_POINTS_A_TASK // longest, 1))
-    columns = zip(map(read_only, columns_of(series.y)), forecasts, strict=True)
+def forecast_windows(process: Parameters | None, splitter: Splitter) -> Array:
+    """Forecast every window by a process, or by its own fit. No value is missing or repeated."""
+    rows, windows, refits = splitter.rows, splitter.windows, process is None
+    forecasts, longest = np.zeros(columns_of(rows.y).shape), int(splitter.candidates.max())
+    parts = spans(len(windows.starts), _POINTS_A_TASK // (longest * _TRIALS_A_FIT**refits) + 1)
+    columns = zip(map(read_only, columns_of(rows.y)), forecasts, strict=True)
 
     def run(task: tuple[tuple[Array, Array], slice]) -> None:
         (y, out), part = task
-        own = Windows(*(rows[part] for rows in windows))
-        forecast_refitted(team(0), series.t, series.gaps, y, own, out)
+        own, processes = (
+            Windows(*(each[part] for each in windows)),
+            np.empty((part.stop - part.start, 4)),
+        )
+        if refits:
+            fit_windows(rows.gaps, y, own, processes)
+        else:
+            processes[:] = process
+        forecast_processes(rows.t, rows.gaps, y, own, processes, np.empty((longest, 2)), out)
 
-    thread_map(run, list(itertools.product(columns, parts)))
-    return np.ascontiguousarray(forecasts.T).reshape(series.y.shape)
+    large = refits or worth_threads(len(parts) * len(forecasts), longest)
+    thread_map(run, list(itertools.product(columns, parts)), large=large)
+    return np.ascontiguousarray(forecasts.T).reshape(rows.y.shape)
 
 
 def fit_parameters(columns: list[Column], given: Given) -> Parameters:
     """Return the most likely process for independent columns. Parameters that are given stay."""
-    if math.isnan(given.noise) and columns[0].variances is None:
-        # Copies of rows would make the likelihood grow without bound as the noise vanishes.
+    if not given.noise > 0:
         columns = [column.without_copies() for column in columns]
     column = columns[0] if len(columns) == 1 else _joined(columns)
     gaps, y = column.gaps, column.y
@@ -83,9 +77,8 @@ def fit_parameters(columns: list[Column], given: Given) -> Parameters:
         grid = np.empty((profile.u_count, profile.v_count))
         parts = spans(len(grid), max(_POINTS_A_TASK // (len(y) * profile.v_count), 1))
         thread_map(lambda rows: scan_rows(gaps, y, profile, rows.start, grid[rows]), parts)
-        probes = np.empty((grid.size // 2 + SPARE_PROBES, PROBE_FIELDS))
-        board = team(_CLIMB_SECONDS_A_POINT * len(y))
-        found = Parameters(*climb(board, gaps, y, profile, grid, probes))
+        valleys = np.empty((grid.size // 2, VALLEY_FIELDS))
+        found = Parameters(*climb(gaps, y, profile, grid, valleys))
     if not (all(map(math.isfinite, found)) and found.variance >= sys.float_info.min):
         raise ValueError("the fitted variance is beyond the range of float64; rescale y")
     return found
@@ -112,12 +105,8 @@ def _fit_uncertain(column: Column, profile: Profile) -> Parameters:
     from scipy.optimize import minimize
 
     given, beliefs = np.array(profile.given[1:]), np.empty((len(column.y), 2))
-    free, usual_deviation = (
-        np.isnan(given),
-        np.percentile(np.abs(column.y - np.median(column.y)), 75),
-    )
-    size = (usual_deviation or profile.scale) ** 2
-    units = np.array([size, profile.gap, size])
+    size = (np.percentile(np.abs(column.y - np.median(column.y)), 75) or profile.scale) ** 2
+    free, units = np.isnan(given), np.array([size, profile.gap, size])
 
     def solve(point: Array) -> tuple[float, Parameters]:
         values = given.copy()

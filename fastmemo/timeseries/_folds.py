@@ -15,9 +15,9 @@ from fastmemo._threads import spans, thread_map
 from fastmemo.kernels.timeseries.decay import FORGOTTEN
 from fastmemo.kernels.timeseries.folds import LANES, filter_folds, forecast_folds, join_beliefs
 from fastmemo.kernels.timeseries.survey import measure_gaps
-from fastmemo.timeseries._kalman import Parameters, rate_of, worth_threads
-from fastmemo.timeseries._learners import Learner, Rows
-from fastmemo.timeseries._splits import Folds
+from fastmemo.timeseries._kalman import Parameters, worth_threads
+from fastmemo.timeseries._learners import Estimate, Rows
+from fastmemo.timeseries._splits import Folds, blame
 
 _FORECASTS_AT_ONCE = 2**15  # They stay in the cache until they are scored.
 
@@ -33,17 +33,12 @@ class Estimates(NamedTuple):
     reconstructions: Array | None
 
 
-def blame(error: Exception, role: str, fold: str) -> None:
-    """Make an exception's traceback say which fold raised it."""
-    error.add_note(f"Raised by the {role} in {fold}.")
-
-
 class Fold(NamedTuple):
     """All that one fold needs, to be run here or by an executor. ``y`` has columns."""
 
     name: str
-    imputer: Learner
-    model: Learner
+    imputer: Estimate
+    model: Estimate
     training: Rows
     y: Array
     removed: Array
@@ -63,14 +58,11 @@ class Fold(NamedTuple):
             for column, own in enumerate(holes):
                 y[:, column][own] = estimates[:, column][own.take(wanted)]
         predicted = self._ask("model", y, usable, self.test)
-        return Estimates(
-            y.take(self.removed, axis=0),
-            predicted[np.newaxis],
-            y[np.newaxis] if self.keep else None,
-        )
+        kept = y[np.newaxis] if self.keep else None
+        return Estimates(y.take(self.removed, axis=0), predicted[np.newaxis], kept)
 
     def _ask(self, role: str, y: Array, usable: list[bool], wanted: Rows) -> Array:
-        estimate = getattr(self, role).estimate
+        estimate = getattr(self, role)
         try:
             if all(usable):
                 return estimate(self.training, y, wanted)
@@ -102,7 +94,7 @@ def _fill_side_by_side(
     removed, missing = np.empty((2, 2, len(t) - first)), np.empty((2, 2, len(holes) * LANES))
 
     def run_filter(way: int) -> None:
-        filter_folds(*series, *imputer.for_filter, bool(way), removed[way], missing[way])
+        filter_folds(*series, imputer.for_filter, bool(way), removed[way], missing[way])
 
     thread_map(run_filter, (0, 1), large=worth_threads(2, len(t)))
     join_beliefs(removed[0], removed[1], imputer.mean)
@@ -110,7 +102,7 @@ def _fill_side_by_side(
     last_means, filled = np.empty(LANES), removed[0, 0]
     # What lies this far back leaves no trace in float64.
     past = max(int(t.searchsorted(t[-1] - FORGOTTEN * model.length)) - first - 1, 0)
-    recent = gaps[past:], series[1][past:], series[2][past:], first_fold, *model.for_filter
+    recent = gaps[past:], series[1][past:], series[2][past:], first_fold, model.for_filter
     skipped = LANES * holes.searchsorted(first + past)
     forecast_folds(*recent, filled[past:], missing[0, 0, skipped:], last_means)
     if first:
@@ -128,26 +120,22 @@ def run_side_by_side(
     folds: Folds,
     t_test: Array,
     keep: bool,
-) -> Iterator[Estimates]:
-    """Yield what `Fold.run` gives for two fixed processes, from three passes for `LANES` folds."""
-    with np.errstate(over="ignore"):
-        decays = np.exp((t[-1] - t_test) * rate_of(model.length))
+) -> Iterator[tuple[int, Estimates]]:
+    """Yield a fold, and what `Fold.run` gives from it on. Three passes serve `LANES` folds."""
+    decays = np.exp(np.maximum(t[-1] - t_test, -FORGOTTEN * model.length) / model.length)
     total, most = len(folds.ends) - 1, max(_FORECASTS_AT_ONCE // (len(t_test) * y.shape[1]), 1)
     for first in range(0, total, LANES):
         fills = [_fill_side_by_side(imputer, model, t, own, folds.labels, first) for own in y.T]
         for lanes in spans(min(LANES, total - first), most):
-            count = lanes.stop - lanes.start
-            rows = folds.removed(first + lanes.start, count)
-            filled, predicted = (
-                np.empty((len(rows), len(fills))),
-                np.empty((count, len(t_test), len(fills))),
-            )
+            fold, count = first + lanes.start, lanes.stop - lanes.start
+            rows, predicted = folds.removed(fold, count), np.empty((count, len(t_test), len(fills)))
+            filled = np.empty((len(rows), len(fills)))
             kept = y[np.newaxis].repeat(count, axis=0) if keep else None
             for column, fill in enumerate(fills):
                 fill.removed.take(rows, out=filled[:, column], mode="clip")  # Unbuffered
                 np.multiply(fill.last_means[lanes, np.newaxis], decays, out=predicted[..., column])
                 if kept is not None:
-                    kept[folds.labels[rows] - first - lanes.start, rows, column] = filled[:, column]
+                    kept[folds.labels[rows] - fold, rows, column] = filled[:, column]
                     kept[:, fill.holes, column] = fill.missing.reshape(-1, LANES).T[lanes]
             predicted += model.mean
-            yield Estimates(filled, predicted, kept)
+            yield fold, Estimates(filled, predicted, kept)

@@ -17,7 +17,7 @@ from fastmemo.kernels.timeseries.kalman import (
     likelihood_terms,
     smooth,
 )
-from fastmemo.timeseries._series import Column, Series
+from fastmemo.timeseries._series import NOTHING, Column, Series
 
 _SPAN = 2**15
 _SHORT_SERIES = 1500  # Up to here, separate calls cost more than the filtering that they skip.
@@ -45,10 +45,6 @@ class Parameters(NamedTuple):
     noise_variance: float
 
     @property
-    def noiseless(self) -> bool:
-        return not self.noise_variance
-
-    @property
     def ratio(self) -> float:
         """Noise over signal."""
         return min(self.noise_variance / self.variance, _MAX_RATIO)
@@ -61,35 +57,31 @@ class Parameters(NamedTuple):
 
     def log_likelihood(self, series: Series) -> float:
         """Return the log-density of all columns."""
-        y = series.y
-        alike = not (series.has_missing or (self.noiseless and series.has_repeats))
-        if alike and y.ndim == 2 and y.shape[1] >= _MANY_COLUMNS and series.variances is None:
+        y, has_copies = series.y, series.has_repeats and not self.noise_variance
+        scale = math.hypot(math.sqrt(self.variance), math.sqrt(self.noise_variance))
+        alike = not (series.has_missing or has_copies) and series.variances is None
+        if alike and y.ndim == 2 and y.shape[1] >= _MANY_COLUMNS:
             means, squares = np.zeros((2, y.shape[1]))
             together = _STREAMS if y.flags.fnc else len(means)
-            arguments = series.gaps, y, *self.for_filter
+            arguments = series.gaps, y, self.for_filter
             log_determinant = len(means) * likelihood_columns(*arguments, together, means, squares)
-            scale = self._scale
             return _density(y.size, scale, log_determinant, float(squares.sum()) / scale / scale)
-        columns = series.columns(noiseless=self.noiseless)
+
+        def of_column(column: Column) -> float:
+            if column.variances is not None:
+                found = self.filter_uncertain(column, np.empty((len(column.y), 2)))
+                return _density(
+                    len(column.y), self.variance**0.5, found[0], found[1] / self.variance
+                )
+            _, gaps, y, *_ = column.without_copies() if has_copies else column
+            terms, ratios = np.empty(4 * TRIALS), np.array([self.ratio] * TRIALS)
+            likelihood_terms(gaps, y, self.mean, scale, rate_of(self.length), ratios, terms)
+            return _density(len(y), scale, terms.item(0), terms.item(TRIALS))
+
+        columns = series.columns()
         if len(columns) == 1:
-            return self._column_likelihood(columns[0])
-        large = worth_threads(len(columns), len(y))
-        return sum(thread_map(self._column_likelihood, columns, large=large))
-
-    @property
-    def _scale(self) -> float:
-        return math.hypot(math.sqrt(self.variance), math.sqrt(self.noise_variance))
-
-    def _column_likelihood(self, column: Column) -> float:
-        count = len(column.y)
-        if column.variances is not None:
-            log_determinant, squares, _, _ = self.filter_uncertain(column, np.empty((count, 2)))
-            return _density(count, self.variance**0.5, log_determinant, squares / self.variance)
-        terms, ratios, scale = np.empty(4 * TRIALS), np.array([self.ratio] * TRIALS), self._scale
-        likelihood_terms(
-            column.gaps, column.y, self.mean, scale, rate_of(self.length), ratios, terms
-        )
-        return _density(count, scale, terms.item(0), terms.item(TRIALS))
+            return of_column(columns[0])
+        return sum(thread_map(of_column, columns, large=worth_threads(len(columns), len(y))))
 
     def filter_uncertain(
         self, column: Column, beliefs: Array, backward: bool = False
@@ -102,19 +94,16 @@ class Parameters(NamedTuple):
         return filter_uncertain(column.gaps, column.y, self.mean, rate, ratios, backward, beliefs)
 
     def posterior(
-        self, column: Column, t_new: Array, inputs_new: Array | None = None, with_std: bool = False
-    ) -> tuple[Array, Array]:
-        """Return the means at the sorted ``t_new``, and standard deviations or an empty array."""
-        t, gaps, y, _, variances, _ = column
-        means, deviations = np.empty(len(t_new)), np.empty(len(t_new) if with_std else 0)
+        self, column: Column, t_new: Array, inputs_new: Array | None, deviations: Array = NOTHING
+    ) -> Array:
+        (t, gaps, y, _, variances, _), means = column, np.empty(len(t_new))
         if not len(t_new):
-            return means, deviations
-        centre, rate, _, _ = parameters = self.for_filter
-        forward, backward = np.empty((len(t), 2)), np.empty((len(t), 2))
+            return means
+        process, forward, backward = self.for_filter, np.empty((len(t), 2)), np.empty((len(t), 2))
         if len(t) <= _SHORT_SERIES and len(t_new) <= _SPAN and variances is None:
             out = forward, backward, means, deviations
-            smooth(t, gaps, y, t_new, *parameters, self.variance, *out)
-            return means, deviations
+            smooth(t, gaps, y, t_new, process, self.variance, *out)
+            return means
 
         # Each filter stops at the last new time that it meets, so a forecast needs only one.
         first, last = t.searchsorted(t_new[[0, -1]], "right").tolist()
@@ -123,19 +112,19 @@ class Parameters(NamedTuple):
             if variances is not None:
                 self.filter_uncertain(column, backward if back else forward, back)
             elif back:
-                filter_series(gaps[first:], y[first:], *parameters, True, backward[first:])
+                filter_series(gaps[first:], y[first:], process, True, backward[first:])
             else:
-                filter_series(gaps, y[:last], *parameters, False, forward)
+                filter_series(gaps, y[:last], process, False, forward)
 
         def fill(start: int) -> None:
             span = slice(start, start + _SPAN)
             passed = int(t.searchsorted(t_new[start], "right")) if start else first
             out = self.variance, means[span], deviations[span]
-            interpolate(t, forward, backward, t_new[span], passed, centre, rate, *out)
+            interpolate(t, forward, backward, t_new[span], passed, process, *out)
 
         thread_map(run_filter, (False, True), large=worth_threads(2, min(last, len(t) - first)))
         thread_map(fill, range(0, len(t_new), _SPAN))
-        return means, deviations
+        return means
 
 
 def _density(count: int, scale: float, log_determinant: float, squares: float) -> float:

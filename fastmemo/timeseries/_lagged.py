@@ -8,12 +8,15 @@ from typing import Any, Protocol
 import numpy as np
 
 from fastmemo._arrays import Array, Clock, as_count, as_flag, require_memory
+from fastmemo.kernels.timeseries.forecasts import recur
 from fastmemo.timeseries._panel import Panel, as_index
 from fastmemo.timeseries._series import MAX_VALUES, columns_of
 
 # Calendar months differ by up to 3 days in 28. A skipped step doubles a gap.
 _EVEN_ENOUGH = 1.125
 _OPEN_SHARE = 0.8  # Of a market's usual hours, the least that its holidays leave.
+# These predict by their weights alone, in a thousandth of the time that scikit-learn's checks take.
+_LINEAR = {"LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV"}
 
 
 class Regressor(Protocol):
@@ -31,11 +34,11 @@ def is_regressor(learner: Any) -> bool:
 
 
 def fitted_copy(regressor: Regressor, features: Array, target: Array) -> Any:
-    """Return a clone of a regressor, fitted on arrays that it is free to change."""
+    """Return a clone of a regressor, which may change the features that it is given."""
     from sklearn.base import clone
 
     copy = clone(regressor)
-    copy.fit(np.array(features), np.array(target))
+    copy.fit(features, np.array(target))
     return copy
 
 
@@ -95,12 +98,20 @@ def forecast_lagged(model: Lagged, y: Array, inputs: Array) -> Array:
         raise ValueError(f"a lag of {longest:,} needs more than the {known:,} training times")
     lags = np.arange(1, longest + 1) if isinstance(model.lags, int) else np.array(model.lags)
     require_memory(16.0 * y.size * len(lags), "the lagged features", "use fewer lags")
-    values = np.concatenate([y, np.empty((len(inputs) - known, y.shape[1]))])
+    values = np.empty((len(inputs), y.shape[1]))
+    values[:known] = y
 
     # Each feature is contiguous, which is quicker to build, and for most regressors to read.
-    shifted = [y[longest - lag : known - lag].T for lag in lags]
-    features, columns = np.concatenate([*shifted, inputs[longest:known].T]).T, columns_of(values)
-    fitted = [fitted_copy(model.regressor, features, column[longest:known]) for column in columns]
+    features = [*(y[longest - lag : known - lag].T for lag in lags), inputs[longest:known].T]
+    columns, kind = columns_of(values), type(model.regressor)
+    fitted = [
+        fitted_copy(model.regressor, np.concatenate(features).T, own[longest:]) for own in y.T
+    ]
+    if kind.__module__.startswith("sklearn.") and kind.__name__ in _LINEAR:
+        weights, lagged = np.array([own.coef_ for own in fitted]), len(lags) * len(fitted)
+        values[known:] = inputs[known:] @ weights[:, lagged:].T + [own.intercept_ for own in fitted]
+        recur(lags, weights[:, :lagged].reshape(len(fitted), len(lags), -1).copy(), known, values)
+        return values[known:]
     for row in range(known, len(values)):
         latest = np.concatenate([values[row - lags].ravel(), inputs[row]])[np.newaxis]
         for column, regressor in zip(columns, fitted, strict=True):

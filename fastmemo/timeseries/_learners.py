@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastmemo._arrays import Array, Clock, as_floats, read_only
-from fastmemo.kernels.timeseries.scoring import Windows
-from fastmemo.timeseries._fit import Refit, refit_windows
+from fastmemo.timeseries._fit import fit_or_hold, forecast_windows
+from fastmemo.timeseries._kalman import Parameters
 from fastmemo.timeseries._lagged import (
     Lagged,
     Regressor,
@@ -22,13 +22,15 @@ from fastmemo.timeseries._lagged import (
     is_regressor,
     require_even_times,
 )
-from fastmemo.timeseries._naive import naive, naive_windows, seasonal_naive
+from fastmemo.timeseries._naive import naive, naive_windows, seasonal, seasonal_windows
+from fastmemo.timeseries._ornstein import OrnsteinUhlenbeck
 from fastmemo.timeseries._panel import Panel, as_index
-from fastmemo.timeseries._process import Predictor, Process, predictor_of
-from fastmemo.timeseries._series import Column, Series, columns_of, take
+from fastmemo.timeseries._process import Process, Refitted
+from fastmemo.timeseries._series import Column, columns_of, take
+from fastmemo.timeseries._splits import Splitter
 from fastmemo.timeseries._structural import Structural
 
-_LONGEST_REFITTED_TOGETHER = 50_000  # A longer series' own fit takes the threads.
+_LONGEST_IN_ONE_CALL = 50_000  # A longer series' own fit takes the threads.
 
 
 class Rows(NamedTuple):
@@ -42,36 +44,49 @@ class Rows(NamedTuple):
         return type(self)(take(self.t, which), take(self.inputs, which), take(self.times, which))
 
 
+Estimate = Callable[[Rows, Array, Rows], Array]
+
+
 class Learner(NamedTuple):
     """How to estimate rows, and what lets `rcv` do so faster.
 
-    ``all_windows`` forecasts a whole plain backtest in one call.
+    ``all_windows`` forecasts a whole plain backtest in which no value is missing.
     """
 
-    estimate: Callable[[Rows, Array, Rows], Array]
+    estimate: Estimate
     built_in: bool = False
-    predictor: Predictor | None = None
-    all_windows: Callable[[Series, Windows], Array] | None = None
+    all_windows: Callable[[Splitter], Array] | None = None
+    fixed: Parameters | None = None
+
+
+def _built_in(estimate: Any, all_windows: Any = None, fixed: Parameters | None = None) -> Learner:
+    return Learner(partial(_by_column, estimate), True, all_windows, fixed)
 
 
 def as_learner(learner: Any, role: str, panel: Panel, period: float | None) -> Learner:
     """Check an ``imputer=`` or ``model=`` argument against the series that it will meet."""
     rows = panel.rows
-    learner = Structural if learner is None else learner
-    if issubclass(learner if isinstance(learner, type) else type(learner), Process):
-        predictor = predictor_of(learner, rows)
-        together = isinstance(predictor, Refit) and not rows.has_repeats
-        together = together and np.diff(panel.bounds).max() <= _LONGEST_REFITTED_TOGETHER
-        estimate = partial(_by_column, partial(_posterior_mean, predictor))
-        return Learner(estimate, True, predictor, refit_windows if together else None)
+    kind = Structural if learner is None else learner if isinstance(learner, type) else object
+    learner = kind() if issubclass(kind, Structural) else learner
+    if (refits := issubclass(kind, OrnsteinUhlenbeck)) or isinstance(learner, Process):
+        predictor = Refitted(fit_or_hold) if refits else learner._predictor(rows)
+        fixed = predictor if isinstance(predictor, Parameters) else None
+        together = None
+        if (
+            (fixed or refits)
+            and not rows.has_repeats
+            and np.diff(panel.bounds).max() <= _LONGEST_IN_ONE_CALL
+        ):
+            together = partial(forecast_windows, fixed)
+        return _built_in(predictor.posterior, together, fixed)
     if isinstance(learner, str):
         if (role, learner) == ("imputer", "linear"):
-            return Learner(partial(_by_column, _linear), True)
+            return _built_in(_linear)
         if (role, learner) == ("model", "naive"):
-            return Learner(partial(_by_column, naive), True, None, naive_windows)
+            return _built_in(naive, naive_windows)
         if (role, learner) == ("model", "seasonal_naive"):
-            repeat = partial(seasonal_naive, period, rows.clock.kind != "numbers")
-            return Learner(partial(_by_column, repeat), True)
+            together = None if rows.has_repeats else partial(seasonal_windows, period)
+            return _built_in(partial(seasonal, period, rows.dated), together)
     elif isinstance(learner, Lagged) and role == "model":
         require_even_times(panel)
         return Learner(partial(_checked, partial(_lagged, learner)))
@@ -98,10 +113,6 @@ def _by_column(
         column = Column.known(known.t, y[:, index], None, known.inputs)
         estimates[:, index] = estimate(column, t_new, wanted.inputs)
     return estimates
-
-
-def _posterior_mean(predictor: Predictor, column: Column, t_new: Array, inputs: Any) -> Array:
-    return predictor.posterior(column, t_new, inputs)[0]
 
 
 def _linear(column: Column, t_new: Array, inputs: Array | None) -> Array:

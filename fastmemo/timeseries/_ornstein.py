@@ -11,18 +11,11 @@ import numpy as np
 from fastmemo._arrays import Array, Clock, as_real
 from fastmemo.kernels.timeseries.decay import correlate
 from fastmemo.kernels.timeseries.profile import Given
-from fastmemo.timeseries._fit import Refit, fit_parameters
+from fastmemo.timeseries._calendar import Span, as_duration, as_span
+from fastmemo.timeseries._fit import fit_parameters
 from fastmemo.timeseries._kalman import Parameters, rate_of
 from fastmemo.timeseries._process import Process
-from fastmemo.timeseries._series import (
-    MAX_MAGNITUDE,
-    Series,
-    Span,
-    Timeline,
-    as_duration,
-    as_span,
-    read_series,
-)
+from fastmemo.timeseries._series import MAX_MAGNITUDE, Series, Timeline, read_series
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -207,8 +200,10 @@ class OrnsteinUhlenbeck(Process):
             template._length(series.clock) if "length_scale" in fixed else math.nan,
             fixed.get("noise_variance", math.nan),
         )
-        found = fit_parameters(series.columns(noiseless=given.noise == 0), given)
-        length = found.length if series.clock.kind == "numbers" else as_span(found.length)
+        if given.noise == 0:
+            series.require_one_value_a_time()
+        found = fit_parameters(series.columns(), given)
+        length = as_span(found.length) if series.dated else found.length
         return cls(
             found.mean, found.variance, fixed.get("length_scale", length), found.noise_variance
         )
@@ -226,11 +221,9 @@ class OrnsteinUhlenbeck(Process):
         return scale if isinstance(scale, float) else as_duration(scale, "length_scale")
 
     def _predictor(self, series: Series) -> Parameters:
+        if not self.noise_variance:
+            series.require_one_value_a_time()
         return Parameters(self.mean, self.variance, self._length(series.clock), self.noise_variance)
-
-    @classmethod
-    def _refitter(cls, series: Series) -> Refit:
-        return Refit()
 
     def _draw(
         self, clock: Clock, timeline: Timeline, count: int, rng: np.random.Generator

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
 from fastmemo._arrays import Array, Clock, as_count, as_rng
 from fastmemo.timeseries._series import (
     MAX_VALUES,
+    NOTHING,
     Column,
     Series,
     Timeline,
@@ -23,16 +25,23 @@ if TYPE_CHECKING:
 
 
 class Predictor(Protocol):
-    """A process in the units of one series' clock, or a rule that fits one to what it is given."""
-
-    @property
-    def noiseless(self) -> bool:
-        """Whether two different values at one time are impossible."""
+    """A process in the units of one series' clock."""
 
     def posterior(
-        self, column: Column, t_new: Array, inputs_new: Array | None, with_std: bool = False
-    ) -> tuple[Array, Array]:
-        """Return the means at the sorted ``t_new``, and standard deviations or an empty array."""
+        self, column: Column, t_new: Array, inputs_new: Array | None, deviations: Array = ...
+    ) -> Array:
+        """Return the means at the sorted ``t_new``. Fill ``deviations``, unless it is empty."""
+
+
+class Refitted(NamedTuple):
+    """The predictor that fits a process to each column that it meets."""
+
+    fit: Callable[[Column], Any]
+
+    def posterior(
+        self, column: Column, t_new: Array, inputs_new: Array | None, deviations: Array = NOTHING
+    ) -> Array:
+        return self.fit(column).posterior(column, t_new, inputs_new, deviations)
 
 
 class Process(ABC):
@@ -42,13 +51,43 @@ class Process(ABC):
     """
 
     @abstractmethod
-    def log_likelihood(self, t: ArrayLike, y: ArrayLike) -> float: ...
+    def log_likelihood(self, t: ArrayLike, y: ArrayLike) -> float:
+        """Return the log-density of the known values.
+
+        Parameters
+        ----------
+        t, y : array_like
+
+        Returns
+        -------
+        float
+        """
 
     @abstractmethod
-    def predict(self, t: ArrayLike, y: ArrayLike, t_new: ArrayLike) -> Array: ...
+    def predict(self, t: ArrayLike, y: ArrayLike, t_new: ArrayLike) -> Array:
+        """Return the posterior mean at new times.
+
+        Parameters
+        ----------
+        t, y, t_new : array_like
+
+        Returns
+        -------
+        ndarray
+        """
 
     @abstractmethod
-    def fit(self, t: ArrayLike, y: ArrayLike) -> Process: ...
+    def fit(self, t: ArrayLike, y: ArrayLike) -> Process:
+        """Return the process under which ``y`` is most likely.
+
+        Parameters
+        ----------
+        t, y : array_like
+
+        Returns
+        -------
+        Process
+        """
 
     @abstractmethod
     def _draw(
@@ -59,11 +98,6 @@ class Process(ABC):
     @abstractmethod
     def _predictor(self, series: Series) -> Predictor:
         """Return this process in the units of a series."""
-
-    @classmethod
-    @abstractmethod
-    def _refitter(cls, series: Series) -> Predictor:
-        """Return the rule that fits a process of this class to each column that it meets."""
 
     def sample(
         self,
@@ -110,22 +144,11 @@ class Process(ABC):
             inputs = take(as_inputs(inputs_new, "X_new", len(new.t)), new.order)
             if inputs is None or series.inputs is None or len(inputs.T) != len(series.inputs.T):
                 raise ValueError("X and X_new must both be given, with the same columns")
-        columns = series.columns(noiseless=predictor.noiseless)
-        if len(new.t) * len(columns) > MAX_VALUES:
+        columns, count = series.columns(), len(new.t)
+        if count * len(columns) > MAX_VALUES:
             raise ValueError(f"the result would have over {MAX_VALUES:,} entries; split t_new")
-        found = [predictor.posterior(column, new.t, inputs, return_std) for column in columns]
-        mean, std = found[0]
-        if series.y.ndim > 1:
-            mean, std = (np.array(part).T for part in zip(*found, strict=True))
+        std = np.empty((len(columns), count if return_std else 0))
+        means = [predictor.posterior(own, new.t, inputs, std[i]) for i, own in enumerate(columns)]
+        mean, std = (means[0], std[0]) if series.y.ndim == 1 else (np.array(means).T, std.T)
         mean = new.in_given_order(mean)
         return (mean, new.in_given_order(std)) if return_std else mean
-
-
-def predictor_of(process: Process | type[Process], series: Series) -> Predictor:
-    """Return what `rcv` makes of a process, or of a class of them."""
-    if isinstance(process, type):
-        return process._refitter(series)
-    predictor = process._predictor(series)
-    if predictor.noiseless:
-        series.columns(noiseless=True)  # Refuses two values at one time.
-    return predictor

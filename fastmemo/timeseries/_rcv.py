@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 import numpy as np
 
 from fastmemo._arrays import as_count, as_floats, as_real, as_vector
-from fastmemo.timeseries._experiment import Experiment, Plan
+from fastmemo.timeseries._experiment import Experiment
+from fastmemo.timeseries._ledger import Plan
 from fastmemo.timeseries._panel import read_panel
 from fastmemo.timeseries._results import RCVLearningCurve, RCVResult
-from fastmemo.timeseries._splits import folds_that_fit
+from fastmemo.timeseries._splits import Splitter, folds_that_fit
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from fastmemo.timeseries._calendar import Span
     from fastmemo.timeseries._lagged import Lagged, Regressor
     from fastmemo.timeseries._process import Process
-    from fastmemo.timeseries._series import Span
 
     Either: TypeAlias = Process | type[Process] | Regressor | Callable[..., ArrayLike] | None
     Imputer: TypeAlias = Either | Literal["linear"]
@@ -118,14 +119,14 @@ def rcv(
     >>> result.mean_reconstruction_error < result.mean_prediction_error
     True
     """
-    design = test_size, origins, imputer, model, metric, period, dates, keep, rng, executor
-    experiment = Experiment(read_panel(y, t, X, by), *design)
+    splitter = Splitter(read_panel(y, t, X, by), test_size, origins)
+    experiment = Experiment(splitter, imputer, model, metric, period, dates, keep, rng, executor)
     most = DEFAULT_FOLDS
     if missing_ratio is not None:
         missing_ratio = _as_missing_ratio(missing_ratio, "missing_ratio")
         most = min(most, folds_that_fit(missing_ratio))
     if folds is None:
-        folds = experiment.splitter.folds_up_to(most)
+        folds = splitter.folds_up_to(most)
     else:
         folds = as_count(folds, "folds", minimum=2 if missing_ratio is None else 1)
         if missing_ratio == 0 and folds > 1:
@@ -188,8 +189,8 @@ def rcv_learning_curve(
     >>> curve.reconstruction_error.round(1)
     array([0.1, 0.2, 0.3])
     """
-    design = test_size, origins, imputer, model, metric, period, dates, keep, rng, executor
-    experiment = Experiment(read_panel(y, t, X, by), *design)
+    splitter = Splitter(read_panel(y, t, X, by), test_size, origins)
+    experiment = Experiment(splitter, imputer, model, metric, period, dates, keep, rng, executor)
     given = np.arange(1, 10) / 10 if missing_ratios is None else missing_ratios
     given = as_vector(np.atleast_1d(as_floats(given, "missing_ratios")), "missing_ratios")
     ratios = [_as_missing_ratio(ratio, "missing_ratios") for ratio in given.tolist()]
@@ -200,7 +201,7 @@ def rcv_learning_curve(
     if folds is not None:
         counts = [min(count, as_count(folds, "folds", minimum=1)) for count in counts]
     plans = [
-        Plan(experiment.splitter.folds_up_to(count), ratio, repeats if ratio else 1)
+        Plan(splitter.folds_up_to(count), ratio, repeats if ratio else 1)
         for count, ratio in zip(counts, ratios, strict=True)
     ]
     return RCVLearningCurve(np.array(ratios), tuple(experiment.run(plans, progress)))

@@ -73,8 +73,8 @@ class RCVResult:
     metric: str
     reconstruction_error: Array
     prediction_error: Array
-    t: Any = None
-    y: Any = None
+    t: Array | pd.Index | list[Any] | None = None
+    y: Array | list[Array] | None = None
     removed_times: list[Any] | None = None
     reconstructions: list[Any] | None = None
     predictions: list[Any] | None = None

@@ -6,15 +6,15 @@ its power over that of the frequencies beside it, so it averages 1 in noise of a
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmemo._arrays import Array
-from fastmemo.timeseries._series import Series, Span, as_duration
+from fastmemo.timeseries._calendar import YEAR, calendar_periods
 
-_CALENDAR = (1.0, 7.0, 365.25)
-_MONTH = _CALENDAR[-1] / 12
+FITTED_POINTS = 2**15
+"""Periods and variances come from this many of the latest values. A filter still reads them all."""
 
 _MOST_HARMONICS = 84  # Those of a week of hours.
 _MOST_YEARLY_HARMONICS = 26  # Finer ones cost much, and only chase holidays.
@@ -43,59 +43,6 @@ class Seasons(NamedTuple):
     frequencies: Array
     weights: Array
     powers: Array
-
-
-def as_period(value: Any, name: str, series: Series) -> float:
-    """Return a period in the units of a series' clock. With dates, a number counts rows."""
-    period = as_duration(value, name)
-    if series.clock.kind == "numbers":
-        if isinstance(value, Span):
-            raise TypeError(f"t holds numbers, so {name} must too, not {value!r}")
-        return period
-    gaps = series.gaps[:-1]
-    each = np.split(series.t[gaps > 0], np.flatnonzero(np.isinf(gaps[gaps > 0]))[1:])
-    days = [_in_days(period, t, counts_rows=not isinstance(value, Span)) for t in each]
-    if not math.isclose(min(days), max(days)):
-        raise ValueError(
-            f"{name}={value} is {min(days):g} days in one series and {max(days):g} in another, "
-            "because their steps differ; give a time span that suits all, or a call to each"
-        )
-    return days[0]
-
-
-def _in_days(period: float, t: Array, *, counts_rows: bool) -> float:
-    """Return the days that a period means on one series' distinct times."""
-    if len(t) < 2:
-        return period
-    gaps, months = np.diff(t), (t - t[0]) / _MONTH
-    # Calendar months are uneven, but never stray far from their mean.
-    monthly = gaps.min() > 24 and np.ptp(gaps) > 0.5 and abs(months - months.round()).max() < 0.3
-    if counts_rows:
-        t, rows = months.round() * _MONTH if monthly else t, min(math.ceil(period), len(gaps))
-        period *= float(np.median(t[rows:] - t[:-rows])) / rows
-    elif monthly and abs(math.remainder(period, _MONTH)) < 2 < period:
-        period = round(period / _MONTH) * _MONTH
-    # 365 days mean a year. So do 52 weeks, unless the steps are short enough to show weekdays.
-    slack = 0.004 if np.median(gaps) > 6.9 else 0.003
-    return next((own for own in _CALENDAR if abs(period / own - 1) < slack), period)
-
-
-def typical_step(t: Array) -> float:
-    """Return the usual gap between distinct sorted times, even if most have been removed."""
-    gaps = np.sort(t[1:] - t[:-1])
-    if not len(gaps := gaps[gaps > 0]):
-        return 1.0
-    lower = gaps[: len(gaps) // 2 + 1]
-    if lower[-1] < 20 * gaps[0]:
-        multiples = lower / gaps[0]
-        if (abs(multiples - multiples.round()) < 0.11 * multiples).all():  # Months differ so much.
-            return float(gaps[gaps < 1.5 * gaps[0]].mean())
-    return float(lower[-1])
-
-
-def calendar_periods(t: Array, step: float) -> list[float]:
-    """Return those of the day, the week and the year that these days can show."""
-    return [period for period in _CALENDAR if 1.9 * step < period < (t[-1] - t[0] + step) / 1.5]
 
 
 def waves(t: Array, frequencies: Array) -> Array:
@@ -163,7 +110,7 @@ class Moves:
         """Return the frequencies that the times can tell apart, and the shortest period of each."""
         frequencies, owners = np.empty(0), np.empty(0)
         for period in sorted(periods):
-            most = _MOST_YEARLY_HARMONICS if period == _CALENDAR[-1] else _MOST_HARMONICS
+            most = _MOST_YEARLY_HARMONICS if period == YEAR else _MOST_HARMONICS
             own = np.arange(1, min(period / self.step / 2, most) + 0.1) / period
             own = own[(abs(own[:, np.newaxis] - frequencies) * self.t[-1] > 0.5).all(axis=1)]
             frequencies = np.concatenate([frequencies, own])
@@ -195,6 +142,9 @@ class Moves:
         starts = np.arange(count) * (len(power) - width) // (count - 1)
         blocks = np.sort(power[starts[:, np.newaxis] + np.arange(0, width, 2)], axis=1)
         means = blocks[:, blocks.shape[1] // 2] / math.log(2)
+        # A cycle whose phase wanders makes a hump, which is no noise. Cut it down to its flanks.
+        flanks = means.take(np.arange(count) + np.array([[-2], [2]]), mode="clip").max(axis=0)
+        means = np.minimum(means, flanks)
         return power, np.interp(np.arange(len(power)), starts + width / 2, means)
 
     def _bins(self, frequencies: Array) -> Array:

@@ -1,7 +1,5 @@
 """A user's times and values, checked and put in order."""
 
-import datetime
-from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +9,6 @@ from fastmemo._arrays import (
     Clock,
     Times,
     as_floats,
-    as_real,
     as_times,
     as_vector,
     read_only,
@@ -27,7 +24,7 @@ MAX_VALUES = 10**8
 MAX_MAGNITUDE = 1e140
 """Sums of squares stay finite."""
 
-Span = datetime.timedelta | np.timedelta64
+NOTHING = np.empty(0)
 
 _PLAIN = Clock()
 
@@ -62,11 +59,13 @@ class Column(NamedTuple):
         return rows[self.y[rows] != self.y[rows - 1]]
 
     def without_copies(self) -> Self:
-        """Keep one row a time, if no time has two different values."""
-        if not self.has_repeats or len(self.conflicts()):
+        """Keep one row a time, if no time has two different values.
+
+        Copies would make a likelihood grow without bound as the noise vanishes.
+        """
+        if not self.has_repeats or self.variances is not None or len(self.conflicts()):
             return self
-        y = np.where(self.gaps[:-1] == 0, np.nan, self.y)
-        return self.known(self.t, y, self.variances, self.inputs)
+        return self.known(self.t, np.where(self.gaps[:-1], self.y, np.nan), None, self.inputs)
 
     def averaged(self) -> tuple[Array, Array]:
         """Return the distinct times, and the mean value at each."""
@@ -124,32 +123,34 @@ class Series(NamedTuple):
     variances: Array | None = None
     inputs: Array | None = None
 
-    def columns(self, *, noiseless: bool = False) -> list[Column]:
-        """Return each column's known values. Without noise, a time has only one value."""
-        t, inputs, variances = self.t, self.inputs, self.variances
-        if self.y.ndim == 1 and not self.has_missing:
-            columns = [Column(t, self.gaps, self.y, self.has_repeats, variances, inputs)]
-        else:
-            pairs = zip_longest(
-                columns_of(self.y), () if variances is None else columns_of(variances)
-            )
-            columns = [
-                Column.known(t, y, own, inputs)
-                if self.has_missing
-                else Column(t, self.gaps, read_only(y), self.has_repeats, own, inputs)
-                for y, own in pairs
-            ]
-        if not (noiseless and self.has_repeats and self.variances is None):
-            return columns
-        for column in columns:
-            if len(conflicts := column.conflicts()):
-                row = conflicts[0]
-                time = self.times[np.argmax(self.t == column.t[row])]
+    @property
+    def dated(self) -> bool:
+        """Whether ``t`` counts days."""
+        return self.clock.kind != "numbers"
+
+    def columns(self) -> list[Column]:
+        """Return each column's known values."""
+        _, _, t, gaps, y, has_repeats, has_missing, variances, inputs = self
+        if y.ndim == 1 and not has_missing:
+            return [Column(t, gaps, y, has_repeats, variances, inputs)]
+        values = columns_of(y)
+        each = [None] * len(values) if variances is None else columns_of(variances)
+        return [
+            Column.known(t, y, own, inputs)
+            if has_missing
+            else Column(t, gaps, read_only(y), has_repeats, own, inputs)
+            for y, own in zip(values, each, strict=True)
+        ]
+
+    def require_one_value_a_time(self) -> None:
+        """Refuse what a process without noise cannot produce."""
+        for column in self.columns() if self.has_repeats and self.variances is None else ():
+            for row in column.conflicts()[:1]:
                 raise ValueError(
-                    f"y is both {column.y[row - 1]} and {column.y[row]} at time {time}, "
+                    f"y is both {column.y[row - 1]} and {column.y[row]} at time "
+                    f"{self.times[np.argmax(self.t == column.t[row])]}, "
                     "which needs a noise_variance above 0"
                 )
-        return [column.without_copies() for column in columns]
 
 
 def columns_of(y: Array) -> Array:
@@ -171,25 +172,6 @@ def read_times(value: Any, name: str) -> Times:
     if missing is not None:
         raise ValueError(f"{name}[{missing.argmax()}] is missing (NaT, null or masked)")
     return Times(as_vector(values if values.ndim else values.reshape(1), name), None, zone)
-
-
-def as_duration(value: Any, name: str) -> float:
-    """Return a positive number as it is, and a positive time span in days."""
-    if not isinstance(value, Span):
-        return as_real(value, name, low=0, strict=True)
-    days = Clock("time spans").floats(read_times(value, name), name).item()
-    if days <= 0:
-        raise ValueError(f"{name} must be above 0, not {value}")
-    return days
-
-
-def as_span(days: float) -> np.timedelta64:
-    """Return a time span in the coarsest unit that keeps seven digits."""
-    unit, ticks = "D", days
-    for finer, factor in (("s", 86_400), ("ms", 1000), ("us", 1000), ("ns", 1000), ("ps", 1000)):
-        if ticks < 10**6:
-            unit, ticks = finer, ticks * factor
-    return np.timedelta64(min(max(round(ticks), 1), 2**62), unit)  # type: ignore[call-overload]
 
 
 def read_series(t: Any, y: Any, *, errors: Any = None, inputs: Any = None) -> Series:

@@ -9,9 +9,10 @@ import numpy as np
 
 from fastmemo._arrays import Array, as_count, as_real
 from fastmemo._threads import spans
-from fastmemo.kernels.timeseries.scoring import Windows, group_by_label, shuffle_labels
+from fastmemo.kernels.timeseries.splits import Windows, group_by_label, shuffle_labels
+from fastmemo.timeseries._calendar import Span, as_duration
 from fastmemo.timeseries._panel import Panel
-from fastmemo.timeseries._series import Span, as_duration, columns_of
+from fastmemo.timeseries._series import columns_of
 
 _DRAWS_AT_ONCE = 2**16
 _TEST_SHARE = 0.2
@@ -37,6 +38,11 @@ class Folds(NamedTuple):
         return bool(len(labels) and labels.min() == labels.max() < len(self.ends) - 1)
 
 
+def blame(error: Exception, role: str, where: str) -> None:
+    """Make an exception's traceback say which fold raised it."""
+    error.add_note(f"Raised by the {role} in {where}.")
+
+
 def folds_that_fit(missing_ratio: float) -> int:
     """Return how many disjoint folds can each hold this share, forgiving its rounding."""
     return math.floor(min(1 / missing_ratio, 2.0**62) + 1e-6) if missing_ratio else 1
@@ -49,7 +55,8 @@ class Splitter:
     """
 
     def __init__(self, panel: Panel, test_size: Any, origins: Any) -> None:
-        rows, self.origins = panel.rows, as_count(origins, "origins", minimum=1)
+        self.panel, self.rows, rows = panel, panel.rows, panel.rows
+        self.origins = as_count(origins, "origins", minimum=1)
         # The first row of each time, then the end; None stands for one row a time.
         self._starts = np.flatnonzero(rows.gaps) if rows.has_repeats else None
         self._known = None
@@ -60,10 +67,8 @@ class Splitter:
 
         # For each series, in times: its first, the start of each window, and its end.
         bounds = self._time(panel.bounds)
-        cuts = self._cuts(panel, bounds, test_size, min(self.origins, int(bounds[-1]) + 1))
-        edges = np.concatenate(
-            [bounds[:-1, np.newaxis], np.maximum(cuts, bounds[:-1, None])], axis=1
-        )
+        cuts = self._cuts(bounds, test_size, min(self.origins, int(bounds[-1]) + 1))
+        edges = np.concatenate([bounds[:-1, None], np.maximum(cuts, bounds[:-1, None])], axis=1)
         counts = sizes = edges[:, 1:] - edges[:, :-1]
         if self._known is not None and sizes.all():
             counts = np.add.reduceat(self._known, edges[:, :-1].ravel(), dtype=np.intp)
@@ -89,30 +94,41 @@ class Splitter:
         firsts = edges[:, 0].repeat(self.origins)
         self.windows = Windows(firsts, edges[:, -2:0:-1].flatten(), edges[:, :1:-1].flatten())
 
+    def slices(self, window: int) -> tuple[slice, slice]:
+        """Return the training rows and the test rows."""
+        firsts, starts, stops = self.windows
+        start = starts.item(window)
+        return slice(firsts.item(window), start), slice(start, stops.item(window))
+
+    def name(self, window: int) -> str:
+        """Return what a message calls a window."""
+        series, origin = divmod(window, self.origins)
+        return f"origin {origin}" + f" of {self.panel.name(series)}" * (
+            self.panel.labels is not None
+        )
+
     def _time(self, rows: Any) -> Any:
         return rows if self._starts is None else self._starts.searchsorted(rows)
 
-    def _cuts(self, panel: Panel, bounds: Array, test_size: Any, origins: int) -> Array:
+    def _cuts(self, bounds: Array, test_size: Any, origins: int) -> Array:
         """Return the time at which each window of each series starts, and then the series' end."""
         back, ends = np.arange(origins, -1, -1), bounds[1:, np.newaxis]
         times = ends - bounds[:-1, np.newaxis]
         if isinstance(test_size, Span):
-            rows = panel.rows
-            if rows.clock.kind == "numbers":
+            if not self.rows.dated:
                 raise TypeError("test_size can be a time span only if t holds dates or time spans")
+            t, gaps, edges = self.rows.t, self.rows.gaps, self.panel.bounds
             # Months and years differ in length, so allow for a little less than any step.
-            slacks = (
-                np.minimum.reduceat(np.where(rows.gaps, rows.gaps, np.inf), panel.bounds[:-1]) / 4
-            )
+            slacks = np.minimum.reduceat(np.where(gaps, gaps, np.inf), edges[:-1]) / 4
             span = as_duration(test_size, "test_size")
             cuts = [
-                first + rows.t[first:stop].searchsorted(rows.t[stop - 1] - back * span + slack)
-                for (first, stop), slack in zip(pairwise(panel.bounds), slacks, strict=True)
+                first + t[first:stop].searchsorted(t[stop - 1] - back * span + slack)
+                for (first, stop), slack in zip(pairwise(edges), slacks, strict=True)
             ]
             return self._time(np.array(cuts))
         if isinstance(test_size, str):
             raise TypeError(
-                f"test_size must be a number or a time span, like a Timedelta, not {test_size!r}"
+                f"test_size must be a number, or a span like a Timedelta: {test_size!r}"
             )
         if test_size is None:  # At least half of each series is left to train on.
             size = np.minimum(np.rint(times * _TEST_SHARE).astype(np.intp), times // (2 * origins))
@@ -151,9 +167,7 @@ class Splitter:
         """Draw disjoint folds that each hold the ratio, or else that leave no candidate over."""
         first, start = self.windows.firsts.item(window), self.windows.starts.item(window)
         if missing_ratio == 0:
-            return Folds(
-                np.ones(start - first, np.int32), np.empty(0, np.intp), np.zeros(2, np.int32)
-            )
+            return Folds(np.ones(start - first, np.int32), np.empty(0, int), np.zeros(2, int))
         count = self.candidates.item(window)
         size, extra = divmod(count, folds)
         if missing_ratio is not None:
@@ -170,6 +184,6 @@ class Splitter:
         if self._starts is not None:
             labels = labels.repeat(np.diff(self._starts[first : start + 1]))
 
-        ends, rows = np.zeros(folds + 2, dtype=np.int32), np.empty(len(labels), dtype=np.intp)
+        ends, rows = np.zeros(folds + 2, np.intp), np.empty(len(labels), np.intp)
         group_by_label(labels, ends[1:], rows)
         return Folds(labels, rows, ends[:-1])

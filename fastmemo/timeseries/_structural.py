@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 
 from fastmemo._arrays import Array, Clock, as_choice
-from fastmemo.kernels.timeseries.structural import LEVEL_DRIFT, SLOPE_VARIANCE, TREND_VARIANCE
-from fastmemo.timeseries._components import Components, Search
-from fastmemo.timeseries._process import Process
-from fastmemo.timeseries._seasons import as_period
-from fastmemo.timeseries._series import Series, Span, Timeline, as_duration, as_span, read_series
+from fastmemo.kernels.timeseries.structural import LEVEL, SLOPE, TREND
+from fastmemo.timeseries._calendar import Span, as_duration, as_period, as_span
+from fastmemo.timeseries._components import Components
+from fastmemo.timeseries._parts import fit_components
+from fastmemo.timeseries._process import Process, Refitted
+from fastmemo.timeseries._series import Series, Timeline, read_series
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 _MOST_PERIODS = 8
-_PARTS = {"drifting level": LEVEL_DRIFT, "trend": TREND_VARIANCE, "drifting slope": SLOPE_VARIANCE}
+_PARTS = {"drifting level": LEVEL, "trend": TREND, "drifting slope": SLOPE}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,7 +107,7 @@ class Structural(Process):
         column, *others = series.columns()
         if others:
             raise ValueError("y must have one column, since each needs its own fit")
-        process = self._search(series).fit(column)
+        process = self._refitted(series).fit(column)
         periods, kind = process.seasons.periods, series.clock.kind
         return type(self)(
             periods if kind == "numbers" else map(as_span, periods), _fitted=(kind, process)
@@ -131,7 +133,11 @@ class Structural(Process):
         True
         """
         series = read_series(t, y, inputs=X)
-        return sum(map(self._predictor(series).log_likelihood, series.columns()))
+        process = self._predictor(series)
+        return sum(
+            (process.fit(own) if isinstance(process, Refitted) else process).log_likelihood(own)
+            for own in series.columns()
+        )
 
     @overload
     def predict(
@@ -198,13 +204,15 @@ class Structural(Process):
             return f"Structural(periods={self.periods!r})"
         kind, process = self._fitted
         unit = "" if kind == "numbers" else " days"
-        seasons = [f"season of {period:.5g}{unit}" for period in process.seasons.periods]
+        seasons = [
+            f"season of {p:.5g}{unit}".replace(" 1 days", " 1 day") for p in process.seasons.periods
+        ]
         return f"Structural(fitted: {', '.join([*self.parts, *seasons]) or 'a steady level'})"
 
-    def _search(self, series: Series) -> Search:
+    def _refitted(self, series: Series) -> Refitted:
         given: Any = self.periods
         periods = None if given == "auto" else [as_period(p, "periods", series) for p in given]
-        return Search(periods, series.clock.kind != "numbers")
+        return Refitted(partial(fit_components, periods, series.dated))
 
     def _components(self, clock: Clock) -> Components:
         if self._fitted is None:
@@ -214,12 +222,8 @@ class Structural(Process):
             raise TypeError(f"t holds {clock.kind}, but the process was fitted on {kind}")
         return process
 
-    def _predictor(self, series: Series) -> Search | Components:
-        return self._search(series) if self._fitted is None else self._components(series.clock)
-
-    @classmethod
-    def _refitter(cls, series: Series) -> Search:
-        return cls()._search(series)
+    def _predictor(self, series: Series) -> Refitted | Components:
+        return self._refitted(series) if self._fitted is None else self._components(series.clock)
 
     def _draw(
         self, clock: Clock, timeline: Timeline, count: int, rng: np.random.Generator

@@ -10,14 +10,15 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmemo._arrays import read_only
-from fastmemo._threads import team
 from fastmemo.kernels.timeseries import (
     decay,
     folds,
+    forecasts,
     kalman,
     profile,
     scoring,
     search,
+    splits,
     structural,
     survey,
 )
@@ -93,7 +94,7 @@ def test_likelihood_columns(p, columns, together, order):
     z = np.asarray(p.rng.normal(size=(len(p.t), columns)), order=order)
     (means, squares), y = np.zeros((2, columns)), z + CENTRE
     y.setflags(write=False)
-    found = kalman.likelihood_columns(p.gaps, y, *p.parameters, together, means, squares)
+    found = kalman.likelihood_columns(p.gaps, y, p.parameters, together, means, squares)
     expected = reference.likelihood_terms(p.t, z[:, -1], p.rate, p.ratio)
     assert_allclose([found, squares[-1]], expected[:2], **TOLERANCE)
 
@@ -116,8 +117,7 @@ def searched(gaps, y):
     plan = profile.plan_profile(gaps, y, profile.Given())
     grid = np.empty((plan.u_count, plan.v_count))
     search.scan_rows(gaps, y, plan, 0, grid)
-    probes = np.empty((grid.size // 2 + search.SPARE_PROBES, search.PROBE_FIELDS))
-    return search.climb(team(1), gaps, y, plan, grid, probes)
+    return search.climb(gaps, y, plan, grid, np.empty((grid.size // 2, search.VALLEY_FIELDS)))
 
 
 @settings(max_examples=15)
@@ -131,20 +131,33 @@ def test_the_search_beats_a_dense_grid(p):
 
 
 def windows_of(*rows):
-    return scoring.Windows(*map(np.array, zip(*rows, strict=True)))
+    return splits.Windows(*map(np.array, zip(*rows, strict=True)))
 
 
 @settings(max_examples=15)
 @given(problems(st.integers(12, 40), repeats=False))
-def test_forecast_refitted(p):
-    (gaps, y), forecasts, end = p.series, np.empty(len(p.t)), len(p.t)
-    windows = (0, end - 3, end), (0, end - 6, end - 3)
-    search.forecast_refitted(team(0), p.t, gaps, y, windows_of(*windows), forecasts)
-    for _, start, stop in windows:
-        mean, variance, length, noise = searched(gaps[: start + 1], y[:start])
+def test_fits_and_forecasts_of_windows(p):
+    (gaps, y), found, end = p.series, np.empty(len(p.t)), len(p.t)
+    rows, processes = [(0, end - 3, end), (0, end - 6, end - 3)], np.empty((2, 4))
+    search.fit_windows(gaps, y, windows_of(*rows), processes)
+    forecasts.forecast_processes(
+        p.t, gaps, y, windows_of(*rows), processes, np.empty((end, 2)), found
+    )
+    for (_, start, stop), process in zip(rows, processes, strict=True):
+        mean, variance, length, noise = process
+        assert tuple(process) == searched(gaps[: start + 1], y[:start])
         known = p.t[:start], y[:start] - mean, 1 / length, noise / variance
         expected = mean + reference.interpolate(*known, p.t[start:stop])[0]
-        assert_allclose(forecasts[start:stop], expected, **TOLERANCE)
+        assert_allclose(found[start:stop], expected, **TOLERANCE)
+
+
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=4), st.integers(1, 3))
+def test_recur(lags, columns):
+    rng = np.random.default_rng(lags)
+    y, weights = rng.normal(size=(20, columns)), rng.normal(size=(columns, len(lags), columns))
+    expected = reference.recur(lags, weights, y[:9], y[9:])
+    forecasts.recur(np.array(lags), weights, 9, y)
+    assert_allclose(y[9:], expected, **TOLERANCE)
 
 
 class StructuralProblem(NamedTuple):
@@ -153,9 +166,9 @@ class StructuralProblem(NamedTuple):
 
     def covariance(self, variant):
         """Without the noise."""
-        steps, _, design, priors, drifts, rate = self.system
-        weights = [structural.LEVEL, *range(structural.TREND + 1, len(priors))]
-        parts = design[:, weights], priors[weights], drifts[weights], rate
+        steps, _, design, priors, drifts, *rates = self.system
+        weights = [structural.LEVEL, *range(structural.WEIGHTS, len(priors))]
+        parts = design[:, weights], priors[weights], drifts[weights], rates
         return reference.structural_covariance(steps.cumsum(), *parts, self.variants[:, variant])
 
     def filtered(self):
@@ -175,15 +188,16 @@ class StructuralProblem(NamedTuple):
 @st.composite
 def structural_problems(draw, *, missing):
     rng, count = np.random.default_rng(draw(st.integers(0, 999))), draw(SHORT)
-    size = structural.TREND + 1 + draw(st.integers(0, 6))
+    size = structural.WEIGHTS + draw(st.integers(0, 6))
     steps, y = rng.choice([0, 1e-3, 1, 1, 2.5, 30], count), rng.normal(size=count)
     y[rng.random(count) < missing] = np.nan
     design, (priors, drifts) = rng.normal(size=(count, size)), rng.random((2, size))
-    design[:, :3], design[:, 3], drifts[:4] = (1, 0, 1), steps.cumsum(), 0
+    design[:, :4], drifts[:4] = (1, 0, 0, 1), 0
     variances = 10 ** rng.uniform(-3, 0, (7, 1)) * (rng.random((7, 1)) < 0.8)
     variances[structural.NOISE] += 0.01
     variants = variances * np.exp(1e-5 * np.eye(7, structural.VARIANTS, 1))
-    return StructuralProblem(structural.System(steps, y, design, priors, drifts, 0.1), variants)
+    rates = 0.1, draw(st.sampled_from([0.0, 0.01]))
+    return StructuralProblem(structural.System(steps, y, design, priors, drifts, *rates), variants)
 
 
 @given(structural_problems(missing=0))
@@ -218,7 +232,7 @@ def test_smooth_states(p, with_variances):
 
 def filtered(p, backward):
     beliefs = np.empty((len(p.t), 2))
-    kalman.filter_series(*p.series, *p.parameters, backward, beliefs)
+    kalman.filter_series(*p.series, p.parameters, backward, beliefs)
     return beliefs
 
 
@@ -232,7 +246,7 @@ def test_filter_series(p, backward):
 def test_interpolate(p, count):
     t_new = read_only(np.sort(p.rng.choice(p.t, count) + p.rng.choice([0, -3, 0.004, 9], count)))
     beliefs, (means, deviations) = (filtered(p, False), filtered(p, True)), np.empty((2, count))
-    kalman.interpolate(p.t, *beliefs, t_new, 0, CENTRE, p.rate, 4.0, means, deviations)
+    kalman.interpolate(p.t, *beliefs, t_new, 0, p.parameters, 4.0, means, deviations)
     expected = reference.interpolate(p.t, p.z, p.rate, p.ratio, t_new)
     assert_allclose([means - CENTRE, deviations**2 / 4], expected, **TOLERANCE)
 
@@ -241,7 +255,7 @@ def test_interpolate(p, count):
 def test_smooth(p):
     t_new, beliefs = read_only(p.t + 0.3), np.empty((2, len(p.t), 2))
     means, deviations = np.empty((2, len(p.t)))
-    kalman.smooth(p.t, *p.series, t_new, *p.parameters, 4.0, *beliefs, means, deviations)
+    kalman.smooth(p.t, *p.series, t_new, p.parameters, 4.0, *beliefs, means, deviations)
     expected = reference.smooth(p.t, p.z, p.rate, p.ratio, t_new)
     assert_allclose([means - CENTRE, deviations / 2], expected, **TOLERANCE)
 
@@ -258,7 +272,7 @@ def labels_around(p, fold):
 def test_filter_folds(p, first, lane, backward):
     labels, absent = labels_around(p, first + lane), np.isnan(p.z)
     removed, missing = np.empty((2, len(p.t))), np.empty((2, absent.sum() * folds.LANES))
-    folds.filter_folds(*p.series, labels, first, *p.parameters, backward, removed, missing)
+    folds.filter_folds(*p.series, labels, first, p.parameters, backward, removed, missing)
     expected = reference.filter_folds(p.t, p.z, labels, first + lane, p.rate, p.ratio, backward)
     own = (labels == first + lane) & ~absent
     assert_allclose(removed.T[own], expected[own], **TOLERANCE)
@@ -280,7 +294,7 @@ def test_forecast_folds(p, first, lane):
     missing = p.rng.normal(size=absent.sum() * folds.LANES)
     removed = np.where(absent, np.nan, filled + CENTRE)
     missing[lane :: folds.LANES] = filled[absent] + CENTRE
-    folds.forecast_folds(*p.series, labels, first, *p.parameters, removed, missing, last_means)
+    folds.forecast_folds(*p.series, labels, first, p.parameters, removed, missing, last_means)
     expected = reference.forecast_folds(p.t, p.z, labels, first + lane, p.rate, p.ratio, filled)
     assert_allclose(last_means[lane], expected, **TOLERANCE)
 
@@ -312,68 +326,54 @@ def test_drop_missing(y):
 @given(st.lists(st.floats(0, 1, exclude_max=True), max_size=40), st.integers(0, 40))
 def test_shuffle_labels(uniform, cut):
     labels, cut = np.arange(len(uniform), dtype=np.int32), min(cut, len(uniform))
-    scoring.shuffle_labels(np.array(uniform[:cut]), 0, labels)
-    scoring.shuffle_labels(np.array(uniform[cut:]), cut, labels)
+    splits.shuffle_labels(np.array(uniform[:cut]), 0, labels)
+    splits.shuffle_labels(np.array(uniform[cut:]), cut, labels)
     assert labels.tolist() == reference.shuffle_labels(uniform, range(len(uniform)))
 
 
 @given(st.lists(st.integers(0, 5), max_size=40))
 def test_group_by_label(labels):
-    ends, rows = np.zeros(6, dtype=np.int32), np.empty(len(labels), dtype=np.intp)
-    scoring.group_by_label(np.array(labels, dtype=np.int32), ends, rows)
+    ends, rows = np.zeros(6, dtype=np.intp), np.empty(len(labels), dtype=np.intp)
+    splits.group_by_label(np.array(labels, dtype=np.int32), ends, rows)
     groups = [group.tolist() for group in np.split(rows, ends[:-1])]
     assert groups == reference.group_by_label(labels, 6)
 
 
 @pytest.mark.parametrize("loss", ["squared", "absolute", "relative"])
 @settings(max_examples=20)
-@given(size=SHORT)
-def test_mean_loss(loss, size):
-    truth, estimate = np.random.default_rng(size).normal(size=(2, size))
-    truth[1::3] = np.nan
-    kind, tally = getattr(scoring, loss.upper()), np.ones((2, size + 3))
-    found = scoring.mean_loss(read_only(truth), estimate, kind, tally, 2)
-    assert found == pytest.approx(reference.mean_loss(truth, estimate, loss), rel=1e-13)
-    assert_array_equal(tally[1], np.r_[1, 1, 2 - np.isnan(truth), 1])
-    assert tally[0, 2] - 1 == pytest.approx(reference.mean_loss(truth[:1], estimate[:1], loss))
-
-
-@given(st.lists(st.integers(1, 20), min_size=1, max_size=4), st.integers(1, 3))
-def test_fold_losses(sizes, columns):
-    rng, ends = np.random.default_rng(sizes), 5 + np.cumsum([0, *sizes], dtype=np.int32)
-    truth, filled = rng.normal(size=(2, sum(sizes) * columns))
-    test, predicted = rng.normal(size=7), rng.normal(size=(len(sizes), 7))
-    tally, means = np.zeros((2, 9)), np.empty((2, len(sizes)))
-    pairs = read_only(truth), filled, ends, columns, read_only(test), predicted
-    scoring.fold_losses(*pairs, scoring.SQUARED, tally, 2, means)
-    for fold, own in enumerate(np.split(np.c_[truth, filled], np.cumsum(sizes)[:-1] * columns)):
-        expected = [
-            reference.mean_loss(*pair, "squared") for pair in (own.T, (test, predicted[fold]))
-        ]
-        assert_allclose(means[:, fold], expected)
-    assert_allclose(tally[0, 2:], ((predicted - test) ** 2).sum(axis=0))
+@given(sizes=st.lists(st.integers(1, 20), min_size=1, max_size=4), columns=st.integers(1, 3))
+def test_mean_losses(loss, sizes, columns):
+    rng, ends = np.random.default_rng(sizes), np.cumsum([0, *sizes])
+    values = rng.normal(size=(3, ends[-1] * columns))
+    truth, estimates, kind = values[0], values[1:], getattr(scoring, loss.upper())
+    truth[np.setdiff1d(np.arange(1, len(truth), 3), ends * columns)] = np.nan
+    tally, means = np.zeros((2, len(truth) + 2 * columns)), np.empty(2 * len(sizes))
+    stretches = columns, ends[:-1], ends[1:]
+    scoring.mean_losses(read_only(truth), estimates, *stretches, kind, tally, 2, means)
+    parts = np.split(values, ends[1:-1] * columns, axis=1)
+    expected = [reference.mean_loss(part[0], part[i], loss) for i in (1, 2) for part in parts]
+    assert_allclose(means, expected, rtol=1e-13)
+    assert_array_equal(tally[1], np.r_[[0] * 2 * columns, 2 * ~np.isnan(truth)])
+    firsts = [reference.mean_loss(truth[:1], own[:1], loss) for own in estimates]
+    assert tally[0, 2 * columns] == pytest.approx(sum(firsts))
 
 
 @given(st.integers(0, 999), st.integers(1, 3))
-def test_naive_forecasts_and_their_losses_by_window_and_by_step(seed, columns):
+def test_naive_forecasts_and_losses_by_step(seed, columns):
     rng, rows = np.random.default_rng(seed), [(0, 9, 14), (0, 4, 9), (14, 26, 30), (14, 20, 26)]
     gaps, y = rng.choice([0.0, 1.0], 31), rng.normal(size=(30, columns))
     gaps[np.ravel(rows)] = 1
     y[rng.random(y.shape) < 0.3] = np.nan
     y[[start for _, start, _ in rows], 0] = y[[0, 14], 0] = 1
-    t, windows, forecasts = gaps[:-1].cumsum(), windows_of(*rows), np.zeros(y.shape)
-    tally, means, pooled = np.zeros((2, y.size)), np.empty(4), np.zeros((2, 2, 6))
-    scoring.forecast_naive(gaps, read_only(y), windows, forecasts)
-    flat = read_only(y.ravel()), forecasts.ravel(), columns
-    scoring.window_losses(*flat, windows, scoring.ABSOLUTE, tally, means)
-    scoring.pool_by_step(gaps, windows, tally, pooled)
-
-    misses = np.abs(y - forecasts)
-    for (first, start, stop), mean in zip(rows, means, strict=True):
+    t, windows, found = gaps[:-1].cumsum(), windows_of(*rows), np.zeros(y.shape)
+    forecasts.forecast_naive(gaps, read_only(y), windows, found)
+    for first, start, stop in rows:
         expected = [reference.forecast_naive(t[first:start], own) for own in y[first:start].T]
-        assert_allclose(forecasts[start:stop], [expected] * (stop - start))
-        assert mean == pytest.approx(np.nanmean(misses[start:stop]))
-    for side, values in enumerate([np.nan_to_num(misses), ~np.isnan(misses)]):
-        for series, own in enumerate([rows[:2], rows[2:]]):
-            expected = reference.pool_by_step([(t[a:b], values[a:b]) for _, a, b in own], 6)
-            assert_allclose(pooled[side, series], expected)
+        assert_allclose(found[start:stop], [expected] * (stop - start))
+
+    tally, (means, counts) = rng.random((2, 30, columns)), np.zeros((2, 2, 6))
+    scoring.pool_by_step(gaps, windows, tally.reshape(2, -1), means, counts)
+    for series, own in enumerate([rows[:2], rows[2:]]):
+        sums = [reference.pool_by_step([(t[a:b], v[a:b]) for _, a, b in own], 6) for v in tally]
+        with np.errstate(invalid="ignore"):
+            assert_allclose(means[series], np.divide(*sums))

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import Lasso, LinearRegression, Ridge
+from sklearn.pipeline import make_pipeline
 
 from fastmemo.timeseries import Lagged, OrnsteinUhlenbeck, rcv, rcv_learning_curve
 
@@ -32,7 +33,7 @@ def test_a_plain_backtest_by_hand(keep):
 
 
 @pytest.mark.parametrize("metric", ["rmse", "mase", lambda a, b: np.abs(a - b).max()])
-@pytest.mark.parametrize("model", ["naive", OrnsteinUhlenbeck])
+@pytest.mark.parametrize("model", ["naive", "seasonal_naive", OrnsteinUhlenbeck, PROCESS])
 def test_all_windows_at_once_equal_one_fold_at_a_time(model, metric):
     y, design = np.c_[Y, Y[::-1] ** 2, np.ones(200)], {"origins": 4, "missing_ratio": 0}
     found, expected = (rcv(y, model=model, metric=metric, keep=k, **design) for k in (False, True))
@@ -176,6 +177,17 @@ def test_lagged_accepts_a_trading_calendar(frequency, closed):
 def test_lagged_refuses_business_days_of_which_many_are_absent():
     with pytest.raises(ValueError, match="evenly spaced"):
         rcv(dated(Y, "B").sample(130, random_state=0), model=Lagged(LinearRegression(), 2))
+
+
+@pytest.mark.parametrize("joint", [False, True])
+@pytest.mark.parametrize("regressor", [LinearRegression(fit_intercept=False), Ridge(), Lasso(0.01)])
+def test_a_linear_regressor_forecasts_as_its_own_predict_does(regressor, joint):
+    design = {"X": np.sin(np.arange(200)), "missing_ratio": 0, "keep": True}
+    found, expected = (
+        rcv(np.c_[Y, Y[::-1]], model=Lagged(own, [1, 3], joint), **design).predictions
+        for own in (regressor, make_pipeline(regressor))
+    )
+    assert_allclose(found, expected, rtol=1e-10)
 
 
 def test_lagged_regresses_each_column_on_its_own_past_unless_asked():

@@ -42,6 +42,8 @@ def uses_time(t_known, y_known, t_wanted):
         {"imputer": "linear", "model": uses_time, "test_size": pd.Timedelta("4D")},
         {"model": Lagged(LinearRegression(), 2), "missing_ratio": 0, "test_size": 2},
         {"model": OrnsteinUhlenbeck, "missing_ratio": 0},
+        {"model": WEEKLY, "missing_ratio": 0},
+        {"model": "seasonal_naive", "missing_ratio": 0, "metric": "mase", "period": 7},
         PLAIN,
     ],
 )
@@ -150,6 +152,16 @@ def test_doubtful_input_is_refused_with_the_cause(y, keywords, error, message):
 def test_an_exception_names_its_series():
     with pytest.raises(ValueError, match="fold 0 of origin 0 of series 'b'"):
         rcv(FLAT, model=lambda t, y, new: new * (1 if y[0] > 1 else np.nan))
+
+
+def test_series_with_the_same_times_each_repeat_their_own_best_season():
+    rng, hours = np.random.default_rng(0), pd.date_range("2024", periods=600, freq="h")
+    daily = np.resize(rng.normal(size=24), 600) + np.arange(600) / 24
+    y = pd.DataFrame({"daily": daily, "weekly": np.resize(rng.normal(size=168), 600)}, hours)
+    design = {"model": "seasonal_naive", "missing_ratio": 0, "test_size": 24, "origins": 2}
+    assert_allclose(rcv(y.unstack(), **design).origin_errors, [[1, 1], [0, 0]])
+    with pytest.raises(ValueError, match="origin 1 of series 'daily'"):
+        rcv(y.unstack(), period=570, **design)
 
 
 def test_a_short_series_never_lowers_the_folds_of_another():

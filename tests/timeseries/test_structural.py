@@ -34,8 +34,9 @@ def dense(fitted, t, variances=None):
     )
     weights = np.r_[10, powers], np.r_[0, (powers / powers.sum()) ** 0.8]
     steps = (t - t.min()) / process.step
-    covariance = reference.structural_covariance(steps, design, *weights, 1 / 12, variances)
-    return process.centre, process.scale**2 * covariance, process.scale**2 * variances[0]
+    rates = 1 / 12, process.trend_rate
+    covariance = reference.structural_covariance(steps, design, *weights, rates, variances)
+    return process.centre, process.scale**2 * covariance, process.scale**2 * variances[4]
 
 
 def dense_likelihood(fitted, variances=None):
@@ -54,6 +55,7 @@ def test_likelihood_and_posterior_match_the_dense_process(fitted):
 
 
 def test_the_fit_is_near_the_dense_maximum(fitted):
+    fitted = Structural(_fitted=("numbers", fitted._fitted[1]._replace(trend_rate=0.0)))
     variances = fitted._fitted[1].variances
 
     def loss(logs):
@@ -63,7 +65,9 @@ def test_the_fit_is_near_the_dense_maximum(fitted):
     assert loss(0) < best.fun + 0.5 < loss(1)
 
 
-def test_samples_have_the_dense_covariance(fitted):
+@pytest.mark.parametrize("trend_rate", [0.0, 0.05])
+def test_samples_have_the_dense_covariance(fitted, trend_rate):
+    fitted = Structural(_fitted=("numbers", fitted._fitted[1]._replace(trend_rate=trend_rate)))
     t = np.array([3, 0, 0.5, 3, 40, 9, 12.0])
     mean, covariance, noise = dense(fitted, t)
     paths, identity = fitted.sample(t, columns=3000, rng=0) - mean, np.eye(len(t))
@@ -198,6 +202,21 @@ def test_every_fold_keeps_the_trend_of_us_real_gdp():
     macrodata = pytest.importorskip("statsmodels.datasets.macrodata")
     result = rcv(macrodata.load_pandas().data["realgdp"])
     assert result.prediction_error.max() < 350  # Without the trend it is near 980.
+
+
+def test_a_trend_that_has_flattened_is_not_continued():
+    y = np.minimum(STEPS, 160) + NOISE.cumsum() + 5 * SEASON
+    hours = pd.date_range("2024", periods=240, freq="h")
+    rise = np.diff(Structural([6, 24]).predict(hours, y, hours[-1:].append(hours[-1:].shift(48))))
+    assert abs(rise.item()) < 16  # The mean slope would add 30.
+
+
+def test_every_fold_keeps_the_cycle_of_the_sunspots():
+    sunspots = pytest.importorskip("statsmodels.datasets.sunspots")
+    result = rcv(sunspots.load_pandas().data["SUNACTIVITY"], keep=True)
+    for y in result.reconstructions[0]:
+        assert any(abs(period - 11) < 0.3 for period in Structural().fit(range(len(y)), y).periods)
+    assert result.mean_prediction_error < result.mean_baseline_error
 
 
 def test_values_whose_logarithms_are_equal_are_continued():

@@ -11,6 +11,7 @@ from fastmemo.kernels.simd.exponential import exp
 from fastmemo.kernels.simd.precision import polynomial
 
 Floats = NDArray[np.float64]
+Four = tuple[float, float, float, float]
 
 BLOCK = 256
 """The points whose decays are computed at once, ahead of the recursion that needs them."""

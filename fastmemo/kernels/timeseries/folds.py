@@ -5,14 +5,12 @@
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
-from fastmemo.kernels.timeseries.decay import BLOCK, Floats, fill_decays, next_block
+from fastmemo.kernels.timeseries.decay import BLOCK, Floats, Four, fill_decays, next_block
 from fastmemo.kernels.timeseries.kalman import advance_one, join
-
-Labels = NDArray[np.int32]
+from fastmemo.kernels.timeseries.splits import Labels
 
 LANES = 16
 
@@ -31,10 +29,7 @@ def filter_folds(
     y: Floats,
     labels: Labels,
     first_fold: int,
-    centre: float,
-    rate: float,
-    signal: float,
-    noise: float,
+    process: Four,
     backward: bool,
     removed: Floats,
     missing: Floats,
@@ -45,6 +40,7 @@ def filter_folds(
     mean nothing where none of these folds removes the point. ``missing[2, :]`` takes the beliefs
     of all `LANES` folds at each NaN in turn.
     """
+    centre, rate, signal, noise = process
     decays, renewals = simd.stack_array(BLOCK, np.float64), simd.stack_array(BLOCK, np.float64)
     folds = _lane_folds(first_fold)
     mean, variance = simd.splat(0.0, LANES), simd.splat(1.0, LANES)
@@ -87,10 +83,7 @@ def forecast_folds(
     y: Floats,
     labels: Labels,
     first_fold: int,
-    centre: float,
-    rate: float,
-    signal: float,
-    noise: float,
+    process: Four,
     removed: Floats,
     missing: Floats,
     last_means: Floats,
@@ -100,6 +93,7 @@ def forecast_folds(
     A fold has ``removed[point]`` where it removed a point, and its lane of ``missing`` where
     there was none. No series has a hole, so all share one variance.
     """
+    centre, rate, signal, noise = process
     decays, renewals = simd.stack_array(BLOCK, np.float64), simd.stack_array(BLOCK, np.float64)
     folds = _lane_folds(first_fold)
     mean, top, bottom, slot = simd.splat(0.0, LANES), 0.0, 1.0, 0

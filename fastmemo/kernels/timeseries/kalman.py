@@ -19,6 +19,7 @@ from fastmemo.kernels.timeseries.decay import (
     LEAST_RENEWAL,
     WIDTH,
     Floats,
+    Four,
     decay_and_renewal,
     fill_decays,
     next_block,
@@ -56,13 +57,7 @@ def advance_one(
 
 @kernel
 def likelihood_terms(
-    gaps: Floats,
-    y: Floats,
-    centre: float,
-    scale: float,
-    rate: float,
-    ratios: Floats,
-    terms: Floats,
+    gaps: Floats, y: Floats, centre: float, scale: float, rate: float, ratios: Floats, terms: Floats
 ) -> None:
     """Write the parts of the likelihood of ``z = (y - centre) / scale`` to ``terms``, by fours.
 
@@ -114,21 +109,14 @@ def likelihood_terms(
 
 @kernel
 def likelihood_columns(
-    gaps: Floats,
-    y: Floats,
-    centre: float,
-    rate: float,
-    signal: float,
-    noise: float,
-    together: int,
-    means: Floats,
-    squares: Floats,
+    gaps: Floats, y: Floats, process: Four, together: int, means: Floats, squares: Floats
 ) -> float:
     """Return ``log det C``, and add each column's ``z' C^-1 z`` to ``squares``, for ``y - centre``.
 
     The columns share their gains, so they are filtered ``together`` at a time. ``means`` has an
     entry for each, and starts as zeros.
     """
+    centre, rate, signal, noise = process
     decays, renewals = simd.stack_array(BLOCK, np.float64), simd.stack_array(BLOCK, np.float64)
     gains, precisions = simd.stack_array(BLOCK, np.float64), simd.stack_array(BLOCK, np.float64)
     left, log_determinant, determinant = 0.0, 0.0, 1.0
@@ -202,20 +190,12 @@ def filter_uncertain(
 
 
 @kernel
-def filter_series(
-    gaps: Floats,
-    y: Floats,
-    centre: float,
-    rate: float,
-    signal: float,
-    noise: float,
-    backward: bool,
-    beliefs: Floats,
-) -> None:
+def filter_series(gaps: Floats, y: Floats, process: Four, backward: bool, beliefs: Floats) -> None:
     """Write to ``beliefs[point, 2]`` what each point and those before it say of the process there.
 
     The process looks the same in reverse, so going ``backward`` takes the same steps.
     """
+    centre, rate, signal, noise = process
     decays, renewals = simd.stack_array(BLOCK, np.float64), simd.stack_array(BLOCK, np.float64)
     top, bottom, mean = 0.0, 1.0, 0.0
     for done in range(0, len(y), BLOCK):
@@ -281,8 +261,7 @@ def interpolate(
     backward: Floats,
     t_new: Floats,
     passed: int,
-    centre: float,
-    rate: float,
+    process: Four,
     variance: float,
     means: Floats,
     deviations: Floats,
@@ -292,6 +271,7 @@ def interpolate(
     The first ``passed`` of ``t`` are known not to lie after ``t_new[0]``. ``deviations`` may be
     empty.
     """
+    centre, rate, _, _ = process
     past, future = simd.stack_array(_TABLE, np.float64), simd.stack_array(_TABLE, np.float64)
     for start in range(0, len(t_new), BLOCK):
         block = t_new[start : start + BLOCK]
@@ -315,10 +295,7 @@ def smooth(
     gaps: Floats,
     y: Floats,
     t_new: Floats,
-    centre: float,
-    rate: float,
-    signal: float,
-    noise: float,
+    process: Four,
     variance: float,
     forward: Floats,
     backward: Floats,
@@ -327,6 +304,6 @@ def smooth(
 ) -> None:
     """Run both filters and `interpolate`, for a series so short that three calls would show."""
     for way in range(2):
-        filter_series(gaps, y, centre, rate, signal, noise, way == 1, backward if way else forward)
+        filter_series(gaps, y, process, way == 1, backward if way else forward)
     passed: Any = np.int64(0)  # A literal would compile `interpolate` a second time.
-    interpolate(t, forward, backward, t_new, passed, centre, rate, variance, means, deviations)
+    interpolate(t, forward, backward, t_new, passed, process, variance, means, deviations)

@@ -18,10 +18,8 @@ import numpy as np
 
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
-from fastmemo.kernels.timeseries.decay import Floats
+from fastmemo.kernels.timeseries.decay import Floats, Four
 from fastmemo.kernels.timeseries.kalman import TRIALS, likelihood_terms
-
-Four = tuple[float, float, float, float]
 
 _SHORTEST_SCANNED = -36.0  # A shorter gap is lost in the rounding of a typical one.
 _FLAT_BEYOND = 100.0  # Keeps the exponentials of u and v finite.
@@ -54,6 +52,10 @@ class Profile(NamedTuple):
     v_first: float
     v_step: float
     v_count: int
+
+
+Surface = tuple[Floats, Floats, Profile]
+"""The gaps and values of a series, and their profile."""
 
 
 @kernel(inline=True)
@@ -135,13 +137,12 @@ def plan_profile(gaps: Floats, y: Floats, given: Given) -> Profile:
 
 
 @kernel
-def evaluate(
-    gaps: Floats, y: Floats, profile: Profile, u: float, vs: Four, processes: Floats
-) -> Four:
+def evaluate(surface: Surface, u: float, vs: Four) -> tuple[Four, Four]:
     """Return minus twice the log-likelihood, up to a constant, at ``u`` and each of ``vs``.
 
-    ``processes[4 * trial :]`` takes each one's mean, variance, length and noise variance.
+    Then return the mean, variance, length and noise variance at the last of them.
     """
+    gaps, y, profile = surface
     mean, variance, length, noise = profile.given
     scale, scratch = profile.scale, simd.stack_array(_SCRATCH, np.float64)
     if math.isnan(length):
@@ -166,8 +167,6 @@ def evaluate(
             total = (1 + 1 / ratio) * (noise / scale / scale)
         deviance = len(y) * math.log(total) + terms[i] + squares / total
         terms[i] = np.inf if math.isnan(deviance) else deviance
-        own = variance if variance > 0 else total / (1 + ratio) * scale * scale
-        processes[4 * i], processes[4 * i + 1] = profile.centre + scale * offset, own
-        processes[4 * i + 2] = length
-        processes[4 * i + 3] = own * ratio if math.isnan(noise) else noise
-    return terms[0], terms[1], terms[2], terms[3]
+    own = variance if variance > 0 else total / (1 + ratio) * scale * scale
+    process = profile.centre + scale * offset, own, length, noise if noise >= 0 else own * ratio
+    return (terms[0], terms[1], terms[2], terms[3]), process

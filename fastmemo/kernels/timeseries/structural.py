@@ -1,8 +1,8 @@
-"""The Kalman filter and smoother of a level, a slope, a short memory and drifting weights.
+"""The Kalman filter and smoother of a level, two slopes, a short memory and drifting weights.
 
 An observation is its row of ``design`` times the state, plus noise. The state starts with `LEVEL`,
-which takes a random walk and gathers `SLOPE`. That and `MEMORY` are Ornstein-Uhlenbeck processes.
-The rest are weights, which take random walks: of time itself, at `TREND`, and of waves and inputs.
+which takes a random walk and gathers `SLOPE` and `TREND`. Those two and `MEMORY` fade, as
+Ornstein-Uhlenbeck processes. From `WEIGHTS` on, the weights of waves and inputs take random walks.
 
 A season is usually a state that rotates, but here its waves turn in ``design`` and the state stands
 still. That is the same process on any times, and leaves one pass over the covariance a point.
@@ -17,17 +17,16 @@ from fastmemo._jit import kernel
 from fastmemo.kernels import simd
 from fastmemo.kernels.timeseries.decay import Floats, decay_and_renewal
 
-LEVEL, SLOPE, MEMORY, TREND = range(4)
+LEVEL, SLOPE, TREND, MEMORY, WEIGHTS = range(5)
 
 VARIANTS = 8
 """The sets of variances that `filter_states` tries side by side."""
 
-NOISE, LEVEL_DRIFT, TREND_VARIANCE, SLOPE_VARIANCE, MEMORY_VARIANCE, MEMORY_RATE, DRIFT = range(7)
-"""The rows of ``variants[7, VARIANTS]``. A drift is the variance gained in a unit of time."""
+NOISE, MEMORY_RATE, DRIFT = range(WEIGHTS, VARIANTS - 1)
+"""The last rows of ``variants[7, VARIANTS]``. The first four are those of the states: the variance
+of each one that fades, and the level's drift. A drift is the variance gained in a unit of time."""
 
-# Places in the covariance's lower triangle.
-_SLOPE_LEVEL, _SLOPE_SLOPE, _MEMORY_LEVEL, _MEMORY_SLOPE, _MEMORY_MEMORY = range(1, 6)
-_TREND_TREND = 9
+_FADING = WEIGHTS * VARIANTS
 
 
 class System(NamedTuple):
@@ -42,6 +41,7 @@ class System(NamedTuple):
     priors: Floats
     drifts: Floats
     slope_rate: float
+    trend_rate: float
 
 
 @kernel(inline=True)
@@ -55,6 +55,12 @@ def _put(array: Floats, index: int, vector: simd.Vector) -> None:
 
 
 @kernel(inline=True)
+def _place(i: int, j: int) -> int:
+    """Return where an entry of the covariance is, in its lower triangle."""
+    return max(i, j) * (max(i, j) + 1) // 2 + min(i, j)
+
+
+@kernel(inline=True)
 def _slope_step(step: float, rate: float) -> tuple[float, float, float]:
     """Return how much of a slope the level gathers, how much is left, and the level's new variance.
 
@@ -62,19 +68,17 @@ def _slope_step(step: float, rate: float) -> tuple[float, float, float]:
     """
     elapsed = step * rate
     lost = -math.expm1(-elapsed)
-    excess = 2 * (elapsed - lost) - lost * lost
+    bend = (2 * (elapsed - lost) - lost * lost) / (rate * rate)
     if elapsed < 1e-3:  # There the terms above cancel.
-        excess = elapsed**3 * (2 / 3 - elapsed * (1 / 2 - elapsed * 7 / 30))
-    return lost / rate, 1 - lost, excess / (rate * rate)
+        bend = step * step * elapsed * (2 / 3 - elapsed * (1 / 2 - elapsed * 7 / 30))
+    return lost / rate if rate else step, 1 - lost, bend
 
 
 @kernel(inline=True)
-def _move(rows: Floats, first: int, gathered: float, left: float, decay: simd.Vector) -> None:
-    """Apply the transition to the state that begins at ``rows[first]``."""
-    slope = _get(rows, first + SLOPE)
-    _put(rows, first + LEVEL, _get(rows, first + LEVEL) + slope * gathered)
-    _put(rows, first + SLOPE, slope * left)
-    _put(rows, first + MEMORY, _get(rows, first + MEMORY) * decay)
+def _fade(rows: Floats, level: int, own: int, gathered: simd.Vector, left: simd.Vector) -> None:
+    value = _get(rows, own)
+    _put(rows, level, simd.multiply_add(value, gathered, _get(rows, level)))
+    _put(rows, own, value * left)
 
 
 @kernel
@@ -90,52 +94,54 @@ def filter_states(
 ) -> None:
     """Write each point's error of prediction to ``misses[point, VARIANTS]``, and its variance.
 
-    ``work`` has `work_rows` rows of `VARIANTS`. Unless it is empty, ``links[point, state]`` takes
-    the covariance of each state with the point's prediction, in the first variant. Where ``y`` is
-    missing, the miss is that of a value of zero. A call takes the points ``first:stop``, and goes
-    on from the ``work`` of the call before.
+    Unless it is empty, ``links[point, state]`` takes the covariance of each state with the point's
+    prediction, in the first variant. Where ``y`` is missing, the miss is that of a value of zero.
+    A call takes the points ``first:stop``, and goes on from the ``work`` of the call before, which
+    has ``states * (states + 7) / 2`` rows of `VARIANTS`.
     """
-    steps, y, design, priors, drifts, slope_rate = system
+    steps, y, design, priors, drifts, slope_rate, trend_rate = system
     size, zero = len(priors), simd.splat(0.0, VARIANTS)
     # The covariance is a lower triangle, row by row. The last point's update of it is put off.
     mean, link, last_link, covariance = work[:size], work[size:], work[2 * size :], work[3 * size :]
-    slope_variance = _get(variants, SLOPE_VARIANCE)
-    memory_variance = _get(variants, MEMORY_VARIANCE)
-    step, gathered, left, bend = 0.0, 0.0, 1.0, 0.0
-    decay, renewal, precision = zero + 1.0, zero, zero
+    # The `_slope_step` of each state that fades. The level gathers none of the memory.
+    gathers, lefts = simd.stack_array(_FADING, np.float64), simd.stack_array(_FADING, np.float64)
+    bends, step, precision = simd.stack_array(_FADING, np.float64), np.nan, zero
+    _put(gathers, MEMORY, zero)
+    _put(bends, MEMORY, zero)
     if not first:
         work[:] = 0.0
         for i in range(size):
-            _put(covariance, i * (i + 3) // 2, zero + priors[i])
-        _put(covariance, _SLOPE_SLOPE, slope_variance)
-        _put(covariance, _MEMORY_MEMORY, memory_variance)
-        _put(covariance, _TREND_TREND, _get(variants, TREND_VARIANCE))
+            prior = _get(variants, i) if LEVEL < i < WEIGHTS else zero + priors[i]
+            _put(covariance, _place(i, i), prior)
     elif not math.isnan(y[first - 1]):
         precision = 1.0 / _get(spreads, first - 1)
 
     for point in range(first, stop):
         if steps[point] != step:
             step = steps[point]
-            decay, renewal = decay_and_renewal(_get(variants, MEMORY_RATE) * step)
-            gathered, left, bend = _slope_step(step, slope_rate)
-        _move(mean, 0, gathered, left, decay)
-        _move(last_link, 0, gathered, left, decay)
-        cross, slope = _get(covariance, _SLOPE_LEVEL), _get(covariance, _SLOPE_SLOPE)
-        gained = (cross * 2.0 + slope * gathered) * gathered + slope_variance * bend
-        _put(covariance, 0, _get(covariance, 0) + gained + _get(variants, LEVEL_DRIFT) * step)
-        renewed = slope_variance * (gathered * (1 - left))
-        _put(covariance, _SLOPE_LEVEL, (cross + slope * gathered) * left + renewed)
-        _put(covariance, _SLOPE_SLOPE, slope_variance + (slope - slope_variance) * (left * left))
-        memory = _get(covariance, _MEMORY_MEMORY) * decay * decay + memory_variance * renewal
-        _move(covariance, _MEMORY_LEVEL, gathered, left, decay)
-        _put(covariance, _MEMORY_LEVEL, _get(covariance, _MEMORY_LEVEL) * decay)
-        _put(covariance, _MEMORY_SLOPE, _get(covariance, _MEMORY_SLOPE) * decay)
-        _put(covariance, _MEMORY_MEMORY, memory)
+            for i in range(SLOPE, MEMORY):
+                share, rest, bend = _slope_step(step, slope_rate if i == SLOPE else trend_rate)
+                _put(gathers, i, zero + share)
+                _put(lefts, i, zero + rest)
+                _put(bends, i, zero + bend)
+            _put(lefts, MEMORY, decay_and_renewal(_get(variants, MEMORY_RATE) * step)[0])
+        level = _get(variants, LEVEL) * step
+        for i in range(SLOPE, WEIGHTS):
+            gathered, left, variance = _get(gathers, i), _get(lefts, i), _get(variants, i)
+            _fade(mean, LEVEL, i, gathered, left)
+            _fade(last_link, LEVEL, i, gathered, left)
+            for j in range(SLOPE, size):
+                if j != i:
+                    _fade(covariance, _place(j, LEVEL), _place(j, i), gathered, left)
+            cross, own = _get(covariance, _place(i, LEVEL)), _get(covariance, _place(i, i))
+            level += (cross * 2.0 + own * gathered) * gathered + variance * _get(bends, i)
+            cross = (cross + own * gathered) * left + variance * gathered * (1.0 - left)
+            _put(covariance, _place(i, LEVEL), cross)
+            _put(covariance, _place(i, i), variance + (own - variance) * (left * left))
+        _put(covariance, LEVEL, _get(covariance, LEVEL) + level)
 
         row, drift, start = design[point], _get(variants, DRIFT) * step, 0
         for i in range(size):
-            if i >= TREND:
-                _move(covariance, start, gathered, left, decay)
             own, loading = _get(last_link, i), row[np.uint64(i)]
             gain, total = own * -precision, zero
             for j in range(i):
@@ -186,16 +192,10 @@ def score_variants(misses: Floats, spreads: Floats, slopes: Floats, curvatures: 
     return deviance
 
 
-@kernel(inline=True)
-def _move_back(vector: Floats, gathered: float, left: float, decay: float) -> None:
-    vector[SLOPE] = gathered * vector[LEVEL] + left * vector[SLOPE]
-    vector[MEMORY] *= decay
-
-
 @kernel
 def smooth_states(
     system: System,
-    rate: float,
+    memory_rate: float,
     misses: Floats,
     spreads: Floats,
     links: Floats,
@@ -210,7 +210,7 @@ def smooth_states(
     ``information[state, state]`` start as zeros. If the second is empty, no spread is corrected.
     A call takes the points ``first:stop``, after the call for the later ones.
     """
-    steps, y, design, _, _, slope_rate = system
+    steps, y, design, _, _, slope_rate, trend_rate = system
     later, weighted = pull[0], pull[1]
     for point in range(stop - 1, first - 1, -1):
         row, link = design[point], links[point]
@@ -231,15 +231,16 @@ def smooth_states(
             for i in range(len(row)):
                 later[i] += row[i] * precision * (misses[point, 0] - shift)
             for i in range(len(information)):
-                own = row[i] * (1.0 + narrowing * precision) - weighted[i]
+                added = row[i] * (1.0 + narrowing * precision) - weighted[i]
                 for j in range(len(row)):
-                    information[i, j] += precision * (own * row[j] - row[i] * weighted[j])
+                    information[i, j] += precision * (added * row[j] - row[i] * weighted[j])
 
-        gathered, left, _ = _slope_step(steps[point], slope_rate)
-        decay = math.exp(-rate * steps[point])
-        _move_back(later, gathered, left, decay)
-        for i in range(len(information)):
-            _move_back(information[i], gathered, left, decay)
-        for i in range(len(information)):
-            information[SLOPE, i] = gathered * information[LEVEL, i] + left * information[SLOPE, i]
-            information[MEMORY, i] *= decay
+        for own in range(SLOPE, WEIGHTS):
+            rate = (slope_rate, trend_rate, memory_rate)[own - SLOPE]
+            gathered, left, _ = _slope_step(steps[point], rate)
+            gathered *= own != MEMORY
+            later[own] = gathered * later[LEVEL] + left * later[own]
+            for i in range(len(information)):
+                information[i, own] = gathered * information[i, LEVEL] + left * information[i, own]
+            for i in range(len(information)):
+                information[own, i] = gathered * information[LEVEL, i] + left * information[own, i]
