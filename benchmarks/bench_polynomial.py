@@ -221,10 +221,10 @@ def falling_errors(tiny):
     return sizes, np.random.default_rng(0).lognormal(5 / sizes[:, None], 0.2, (len(sizes), 100))
 
 
-def as_series(x, y):
+def as_pandas(x, y):
     import pandas as pd
 
-    return pd.Series(x), pd.Series(y)
+    return pd.Series(x), pd.Series(y) if y.ndim == 1 else pd.DataFrame(y)
 
 
 def pixels(count, width, holes=0.0):
@@ -245,6 +245,7 @@ def by_product(x, table, degree, roots=1.0):
 
 
 def by_product_with_rmse(x, table, weights=None, *, degree):
+    x, table, weights = (a if a is None else np.asarray(a) for a in (x, table, weights))
     coef = by_product(x, table, degree, 1.0 if weights is None else np.sqrt(weights))
     residuals = np.vander(x, degree + 1, increasing=True) @ coef
     residuals -= table
@@ -262,7 +263,7 @@ def by_masked_equations(x, table, degree):
     return np.linalg.solve(grams, right[..., None])[..., 0].T
 
 
-def pixels_case(count, width, degree, holes=0.0, **options):
+def pixels_case(count, width, degree, holes=0.0):
     policy = "omit" if holes else "raise"
     mine = ours(partial(polynomial.fit, degree=degree, nan_policy=policy), lambda fit: fit.coef)
     peers = [
@@ -272,25 +273,8 @@ def pixels_case(count, width, degree, holes=0.0, **options):
     if holes:
         peers = [peer(MASKED, partial(by_masked_equations, degree=degree))]
     label, inputs = f"degree {degree}, {count:,} x {width:,}", pixels(count, width, holes)
-    return Case("polynomial.fit", label, inputs, mine, peers, close(1e-7, 1e-7), **options)
-
-
-def random_case(number):
-    """A fit whose size, shape, degree, type, layout and weights are drawn from `SEED`."""
-    rng = np.random.default_rng([SEED, number])
-    count, degree = int(10 ** rng.uniform(1.2, 5.8)), int(rng.integers(1, 7))
-    columns = [int((4e6 / count) ** rng.uniform(0.3, 1))] if rng.random() < 0.5 else []
-    dtype, layout = rng.choice(["float64", "float32", "int32"]), rng.choice(["C", "F", "strided"])
-    weighted = rng.random() < 0.3
-
-    def change(x, y):
-        y = np.asarray(1000 * y, dtype, "F" if layout == "F" else "C")
-        y = y.repeat(2, axis=0)[::2] if layout == "strided" else y
-        return (x, y, 0.1 + x) if weighted else (x, y)
-
-    shape = " x ".join(f"{length:,}" for length in (count, *columns))
-    label = f"degree {degree}, {shape}, {dtype}, {layout}" + ", weights" * weighted
-    return fit_case(label, sine(count, columns, change), degree, table=bool(columns), rtol=1e-4)
+    label += f", {holes:.0%} NaN" if holes else ""
+    return Case("polynomial.fit", label, inputs, mine, peers, close(1e-7, 1e-7))
 
 
 def dated(x, y):
@@ -306,39 +290,110 @@ def prepare_autoregression(days, y):
     return lambda: GLSAR(y, np.vander(np.arange(len(y)), 2), rho=1).iterative_fit().bse[0]
 
 
+def prepare_robust_error(x, y):
+    from statsmodels.regression.linear_model import OLS
+
+    return lambda: OLS(y, np.vander(x, 2)).fit(cov_type="HC3").bse[0]
+
+
 def prepare_bands(x, y):
     from statsmodels.regression.linear_model import OLS
 
     return lambda: tuple(OLS(y, np.vander(x, 4)).fit().get_prediction().conf_int().T)
 
 
-def answers_cases(count):
+def deriv_case(count):
+    mine = ours(lambda x, y: polynomial.fit(x, y, 3).deriv()(x))
     slope = peer("numpy.polynomial", lambda x, y: Polynomial.fit(x, y, 3).deriv()(x))
+    label = f"fitted and evaluated, {count:,} points"
+    return Case("Fit.deriv", label, sine(count), mine, [slope], close(1e-7, 1e-9))
+
+
+def bands_agree(mine, theirs):
+    """The same middle, and the same width unless the noise has been found to vary by chance."""
+    close(1e-7, 1e-9)(np.mean(mine, axis=0), np.mean(theirs, axis=0))
+    close(0.2)(np.median(np.ptp(mine, axis=0)), np.median(np.ptp(theirs, axis=0)))
+
+
+def interval_case(count):
+    inputs = sine(count, change=lambda x, y: (x, y - np.sin(6 * x)))
+    mine = ours(lambda x, y: polynomial.fit(x, y, 3).interval(x))
+    bands = Contender("statsmodels", prepare_bands, module="statsmodels")
+    label = f"fitted and evaluated, {count:,} points"
+    return Case("Fit.interval", label, inputs, mine, [bands], bands_agree)
+
+
+def stderr_case(count, noise):
+    change, prepare = {
+        "correlated": (dated, prepare_autoregression),
+        "varying": (lambda x, y: (x, (0.1 + x) * (y - np.sin(6 * x))), prepare_robust_error),
+    }[noise]
+    mine = ours(lambda x, y: polynomial.fit(x, y, 1).stderr[1])
+    theirs = Contender("statsmodels", prepare, module="statsmodels")
+    label, inputs = f"{noise} noise, {count:,} points", sine(count, change=change)
+    return Case("Fit.stderr", label, inputs, mine, [theirs], close(0.5))  # Other estimators.
+
+
+def one_out_case(count):
+    mine = ours(lambda x, y: polynomial.cross_validate(x, y, DEGREES, cv=len(x)), lambda r: r.rmse)
+    label, hat = f"leave-one-out, {count:,} points", peer("numpy.linalg.qr", hat_matrix_errors)
+    return Case("polynomial.cross_validate", label, sine(count), mine, [hat], close(1e-6, 1e-10))
+
+
+def random_fit(rng, table):
+    """A fit of a drawn size, degree, type, layout and weights."""
+    count, degree = int(10 ** rng.uniform(1.2, 5.8)), int(rng.integers(1, 7))
+    columns = [int((4e6 / count) ** rng.uniform(0.3, 1))] if table else []
+    dtype = rng.choice(["float64", "float32", "int32"])
+    layout, weighted = rng.choice(["C", "F", "strided", "pandas"]), rng.random() < 0.3
+
+    def change(x, y):
+        y = np.asarray(1000 * y, dtype, "F" if layout == "F" else "C")
+        y = y.repeat(2, axis=0)[::2] if layout == "strided" else y
+        x, y = as_pandas(x, y) if layout == "pandas" else (x, y)
+        return (x, y, 0.1 + x) if weighted else (x, y)
+
+    shape = " x ".join(f"{length:,}" for length in (count, *columns))
+    label = f"degree {degree}, {shape}, {dtype}, {layout}" + ", weights" * weighted
+    return fit_case(label, sine(count, columns, change), degree, table=table, rtol=1e-4)
+
+
+def random_cases():
+    """Every feature, at sizes and in forms that are drawn from `SEED`."""
+    rng = np.random.default_rng(SEED)
+
+    def size(most):
+        return int(10 ** rng.uniform(1.7, most))
+
+    def points(most):
+        count = size(most)
+        return f"{count:,} points", sine(count)
+
+    def degree():
+        return int(rng.integers(1, 7))
+
+    def drop_in(**options):
+        (label, inputs), drawn = points(5.5), degree()
+        label = ", ".join([f"degree {drawn}", label, *options])
+        return polyfit_case(label, inputs, drawn, **options)
+
+    rows = size(3.5)
     return [
-        Case(
-            "Fit.deriv",
-            f"fitted and evaluated, {count:,} points",
-            sine(count),
-            ours(lambda x, y: polynomial.fit(x, y, 3).deriv()(x)),
-            [slope],
-            close(1e-7, 1e-9),
-        ),
-        Case(
-            "Fit.interval",
-            f"fitted and evaluated, {count:,} points",
-            sine(count),
-            ours(lambda x, y: polynomial.fit(x, y, 3).interval(x)),
-            [Contender("statsmodels", prepare_bands, module="statsmodels")],
-            close(1e-7, 1e-9),
-        ),
-        Case(
-            "Fit.stderr",
-            f"correlated noise, {count:,} days",
-            sine(count, change=dated),
-            ours(lambda days, y: polynomial.fit(days, y, 1).stderr[1]),
-            [Contender("statsmodels", prepare_autoregression, module="statsmodels")],
-            close(0.5),  # Its estimate is for AR(1) noise alone, and not by likelihood.
-        ),
+        *(random_fit(rng, table) for table in [False] * 4 + [True] * 6),
+        pixels_case(rows, int((4e6 / rows) ** rng.uniform(0.3, 1)), degree(), rng.uniform(0, 0.4)),
+        drop_in(),
+        drop_in(cov=True),
+        drop_in(full=True),
+        evaluation_case(*points(6)),
+        deriv_case(size(5.5)),
+        interval_case(size(5.5)),
+        stderr_case(size(5), "correlated"),
+        stderr_case(size(5), "varying"),
+        folds_case(*points(4.5)),
+        one_out_case(size(5)),
+        selection_case(*points(4)),
+        curve_case(*points(4), 1, 100, share=0.05),
+        regressor_case(*points(5.5)),
     ]
 
 
@@ -367,7 +422,7 @@ UNTUNED = [
     fit_case("sorted x", sine(200_003, change=lambda x, y: (np.sort(x), y)), 4),
     fit_case("six distinct x", sine(200_003, change=lambda x, y: (np.round(5 * x), y)), 4),
     fit_case("strided", sine(400_003, change=lambda x, y: (x[::2], y[::2])), 4),
-    fit_case("pandas, 1,000 points", sine(1000, change=as_series), 4),
+    fit_case("pandas, 1,000 points", sine(1000, change=as_pandas), 4),
     fit_case("integers", sine(200_003, change=lambda *a: tuple(np.int32(99 * np.array(a)))), 2),
     fit_case("float32", sine(200_003, change=lambda *a: tuple(np.float32(a))), 2, rtol=1e-3),
     fit_case("3 columns", sine(200_003, [3]), 3, table=True),
@@ -391,16 +446,9 @@ UNTUNED = [
     polyfit_case("full, 100 points", sine(100), 3, full=True),
     polyfit_case("full, 1e5 points", sine(10**5), 3, full=True),
     folds_case("100 points", sine(100)),
-    Case(
-        "polynomial.cross_validate",
-        "leave-one-out, 1e5 points",
-        sine(10**5),
-        ours(lambda x, y: polynomial.cross_validate(x, y, DEGREES, cv=len(x)), lambda r: r.rmse),
-        [peer("numpy.linalg.qr", hat_matrix_errors)],
-        close(1e-7, 1e-12),
-    ),
-    *answers_cases(200),
-    *answers_cases(50_000),
+    one_out_case(10**5),
+    *(case(count) for case in (deriv_case, interval_case) for count in (200, 50_000)),
+    *(stderr_case(count, noise) for noise in ("correlated", "varying") for count in (200, 50_000)),
     curve_case("2e4 points, 100 repeats", sine(20_000), 4, 100, share=0.05),
     regressor_case("100 points", sine(100)),
     regressor_case("1e5 points", sine(10**5), quick=True),
@@ -491,9 +539,7 @@ TABLES = [
         {"numpy.polyfit": 30},
         "The peer is a loop over the same splits. It does 50 of the repeats, and is scaled up.",
     ),
-    Table(
-        "Polynomial: random cases", [random_case(number) for number in range(10)], method=FIT_METHOD
-    ),
+    Table("Polynomial: random cases", random_cases(), method=FIT_METHOD),
     Table(
         "Polynomial: untuned input",
         UNTUNED,

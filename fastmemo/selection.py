@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
@@ -105,7 +105,12 @@ class LearningVerdict:
         )
 
     def to_frame(self) -> pandas.DataFrame:
-        """Return the curve, with a row for each training size."""
+        """Return the curve, with a row for each training size.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
         import pandas
 
         index = pandas.Index(self.train_sizes, name="train_size")
@@ -167,24 +172,26 @@ def compare(
     if test_train_ratio is None:
         test_train_ratio = 0 if hasattr(simple_errors, "origin_errors") else 1 / (len(simple) - 1)
     ratio = as_real(test_train_ratio, "test_train_ratio", low=0)
-    tolerance = as_real(tolerance, "tolerance", low=0)
-    risk = _as_risk(confidence_level) / 2
+    (found,) = compare_rows(simple, complex_[None], ratio, *as_limits(tolerance, confidence_level))
+    if scores:
+        return replace(found, difference=-found.difference, low=-found.high, high=-found.low)
+    return found
 
-    estimates = _estimate(np.array([complex_ - simple, _relative(complex_, simple)]), ratio, risk)
-    (excess, share), (margin, share_margin) = (each.tolist() for each in estimates)
-    negligible = tolerance * abs(float(simple.mean()))
-    verdict: Any = "as good" if abs(excess) + margin <= negligible else "inconclusive"
-    if abs(excess) > margin or (abs(share) - share_margin > tolerance and share * excess > 0):
-        verdict = "worse" if excess > 0 else "better"
-    difference = -excess if scores else excess
-    return Comparison(
-        verdict,
-        difference,
-        difference - margin,
-        difference + margin,
-        overfits_hawkins=verdict != "better" and excess >= -negligible,
-        overfits_gelman=verdict == "worse",
-    )
+
+def compare_rows(
+    simple: Array, others: Array, ratio: float, tolerance: float, risk: float
+) -> list[Comparison]:
+    """`compare` for checked errors, with a row of ``others`` for each complex model."""
+    _require_splits(len(simple))
+    estimates = _estimate(np.array([others - simple, _relative(others, simple)]), ratio, risk / 2)
+    negligible, found = tolerance * abs(float(simple.sum())) / len(simple), []
+    for excess, share, margin, share_margin in np.concatenate(estimates).T.tolist():
+        verdict: Any = "as good" if abs(excess) + margin <= negligible else "inconclusive"
+        if abs(excess) > margin or (abs(share) - share_margin > tolerance and share * excess > 0):
+            verdict = "worse" if excess > 0 else "better"
+        overfits = verdict != "better" and excess >= -negligible, verdict == "worse"
+        found.append(Comparison(verdict, excess, excess - margin, excess + margin, *overfits))
+    return found
 
 
 def assess_learning(
@@ -243,8 +250,7 @@ def assess_learning(
     given = given[order]
     table = _as_errors(given, scores)
     ratios = _as_ratios(test_train_ratio, *table.shape)[order]
-    tolerance = as_real(tolerance, "tolerance", low=0)
-    risk = _as_risk(confidence_level)
+    tolerance, risk = as_limits(tolerance, confidence_level)
     means, others = table.mean(axis=1), len(sizes) - 1
 
     def loses(end: int) -> bool | None:
@@ -282,9 +288,9 @@ def _estimate(samples: Array, ratio: ArrayLike, risk: ArrayLike) -> tuple[Array,
     """Return each row's mean, and the margin by which it overshoots with probability ``risk``."""
     from scipy.special import stdtrit
 
-    count = samples.shape[1]
-    means = samples.sum(axis=1) / count
-    variances = np.square(samples - means[:, None]).sum(axis=1) / (count - 1)
+    count = samples.shape[-1]
+    means = samples.sum(axis=-1) / count
+    variances = np.square(samples - means[..., None]).sum(axis=-1) / (count - 1)
     return means, -stdtrit(count - 1, risk) * np.sqrt(variances * np.add(ratio, 1 / count))
 
 
@@ -311,12 +317,14 @@ def _require_same_windows(*backtests: object) -> None:
         raise ValueError("both results of rcv must be for the same series, windows and metric")
 
 
+def _require_splits(count: int) -> None:
+    if count < 2:
+        raise ValueError(f"telling a difference from noise takes at least 2 splits, not {count}")
+
+
 def _as_errors(table: Array, scores: bool) -> Array:
     """Return errors, of which 0 is perfect, for a table with a column for each split."""
-    if table.shape[1] < 2:
-        raise ValueError(
-            f"telling a difference from noise takes at least 2 splits, not {table.shape[1]}"
-        )
+    _require_splits(table.shape[1])
     lowest, highest = table.min(), table.max()
     if 0 < (peak := max(highest, -lowest)) < 1e-150 or peak > 1e150:
         raise ValueError(f"the largest error must be from 1e-150 to 1e150, not {peak:.3g}")
@@ -339,5 +347,7 @@ def _as_ratios(value: ArrayLike | None, sizes: int, splits: int) -> Array:
     return np.broadcast_to(ratios, sizes)
 
 
-def _as_risk(confidence_level: float) -> float:
-    return 1 - as_real(confidence_level, "confidence_level", low=0, high=1, strict=True)
+def as_limits(tolerance: float, confidence_level: float) -> tuple[float, float]:
+    """Return the tolerance, and the risk of a false alarm."""
+    level = as_real(confidence_level, "confidence_level", low=0, high=1, strict=True)
+    return as_real(tolerance, "tolerance", low=0), 1 - level

@@ -1,7 +1,7 @@
 """Print the table of docs/accuracy.md that shows, by simulation, how often verdicts are right."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from scipy.signal import lfilter
@@ -31,6 +31,22 @@ def uneven(rng: Rng) -> tuple[np.ndarray, np.ndarray]:
     return x, OrnsteinUhlenbeck(length_scale=0.01, noise_variance=0.5).sample(x, rng=rng)
 
 
+def growing(count: int, power: float = 1) -> Callable[[Rng], tuple[np.ndarray, np.ndarray]]:
+    """Skewed x, like incomes, and noise in proportion to a power of it."""
+
+    def data(rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+        x = rng.lognormal(0, 0.7, count)
+        return x, x**power * rng.normal(size=count)
+
+    return data
+
+
+def swelling(rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+    """500 points of AR(1) noise at 0.8, whose size grows tenfold."""
+    x = np.linspace(0, 1, 500)
+    return x, 10 ** (x - 0.5) * autoregression(rng, 500, 0.8)
+
+
 def selects(data: Callable, slope: float, rng: Rng) -> bool:
     x, noise = data(rng)
     return select_degree(x, slope * x + noise).degree == (slope != 0)
@@ -40,6 +56,24 @@ def covers(data: Callable, rng: Rng) -> bool:
     x, noise = data(rng)
     line = fit(np.datetime64("2020-01-01") + (x * 499 * 86_400).astype("m8[s]"), noise, 1)
     return abs(line.coef[1]) < 1.96 * line.stderr[1]
+
+
+def covers_numbers(data: Callable, rng: Rng) -> bool:
+    low, high = fit(*data(rng), 1).deriv().interval(0)
+    return low < 0 < high
+
+
+def predicts(data: Callable, rank: float, rng: Rng) -> bool:
+    """Whether the band holds a point that was held out, at some share of the way through x."""
+    x, noise = data(rng)
+    row = np.argsort(x)[int(rank * (len(x) - 1))]
+    line = fit(np.delete(x, row), np.delete(noise, row), 1, noise="auto")
+    low, high = line.interval(x[row], kind="prediction")
+    return low < noise[row] < high
+
+
+def finds(field: str, data: Callable, rng: Rng) -> bool:
+    return getattr(select_degree(*data(rng)).fit.noise, field) > (field == "std_ratio")
 
 
 def learns(degree: int, smallest: int, noise: Callable[[Rng], np.ndarray], rng: Rng) -> bool:
@@ -55,9 +89,21 @@ def heavy(rng: Rng) -> np.ndarray:
     return rng.standard_t(3, 300)
 
 
-def spot_is_close(rng: Rng) -> bool:
-    curve = learning_curve(rng.random(300), normal(rng), 5, rng=rng)
-    return curve.to_frame().test_rmse[curve.sweet_spot] <= 1.1 * curve.test_rmse.min()
+def spot_is_close(count: int, degree: int, rng: Rng) -> bool:
+    """Whether `sweet_spot` is within a factor of 1.5 of that of the true learning curve."""
+    curve = learning_curve(rng.random(count), rng.normal(size=count), degree, rng=rng)
+    return 1 / 1.5 <= curve.sweet_spot / true_spot(tuple(curve.train_sizes), degree) <= 1.5
+
+
+@cache
+def true_spot(sizes: tuple[int, ...], degree: int) -> int:
+    """The sweet spot of the error on all of [0, 1], over many fresh training sets."""
+    rng, errors = np.random.default_rng(0), []
+    for size in sizes:
+        design = np.polynomial.legendre.legvander(rng.uniform(-1, 1, (2000, size)), degree)
+        coef = (np.linalg.pinv(design) @ rng.normal(size=(2000, size, 1)))[..., 0]
+        errors.append(np.sqrt(1 + coef**2 @ (1 / (2 * np.arange(degree + 1) + 1))).mean())
+    return sizes[np.argmax(np.array(errors) <= 1.1 * min(errors))]
 
 
 def regression_learns(features: int, shuffles: int, rng: Rng) -> bool:
@@ -80,6 +126,9 @@ STUDIES = {
             selects, even(100, 0), 1.5
         ),
         "500 points, slope 2, AR(1) noise at 0.8": partial(selects, even(500, 0.8), 2),
+        "200 skewed x, slope 2, noise in proportion to x": partial(selects, growing(200), 2),
+        "50 such points": partial(selects, growing(50), 2),
+        "500 points, slope 4, AR(1) noise at 0.8 that grows tenfold": partial(selects, swelling, 4),
     },
     "`select_degree` gives 0": {
         "100 points of independent noise": partial(selects, even(100, 0), 0),
@@ -95,6 +144,29 @@ STUDIES = {
         "the same at 0.9": partial(covers, even(500, 0.9)),
         "100 points at 0.8": partial(covers, even(100, 0.8)),
         "500 uneven points of correlated plus independent noise": partial(covers, uneven),
+        "500 points of AR(1) noise at 0.8 that grows tenfold": partial(covers, swelling),
+    },
+    "A slope's 95% interval covers it": {
+        "100 points of equal noise": partial(covers_numbers, even(100, 0)),
+        "200 skewed x, noise in proportion to x": partial(covers_numbers, growing(200)),
+        "50 such points": partial(covers_numbers, growing(50)),
+        "50,000 such points": partial(covers_numbers, growing(50_000)),
+        "500 points, noise in proportion to x**1.5": partial(covers_numbers, growing(500, 1.5)),
+    },
+    "A 95% prediction interval holds a new point": {
+        "200 skewed x, noise in proportion to x, at the 5th percentile": partial(
+            predicts, growing(200), 0.05
+        ),
+        "at the 95th": partial(predicts, growing(200), 0.95),
+        "200 points of AR(1) noise at 0.95, in the middle": partial(predicts, even(200, 0.95), 0.5),
+        "one step past the end": partial(predicts, even(200, 0.95), 1),
+    },
+    "The noise is wrongly found": {
+        "to vary, in 100 points of equal noise": partial(finds, "std_ratio", even(100, 0)),
+        "to vary, in 500 of AR(1) noise at 0.9": partial(finds, "std_ratio", even(500, 0.9)),
+        "to be correlated, in 200 skewed x with noise in proportion to x": partial(
+            finds, "share", growing(200)
+        ),
     },
     "`learning_curve` learns": {
         "300 points, degree 2, the true error falls by 10%": partial(learns, 2, 17, normal),
@@ -102,7 +174,10 @@ STUDIES = {
         "degree 1, it falls by 1%": partial(learns, 1, 80, normal),
         "the same under Student's t noise with 3 degrees of freedom": partial(learns, 1, 80, heavy),
     },
-    "`sweet_spot` is within a tenth of the best": {"300 points, degree 5": spot_is_close},
+    "`sweet_spot` is within a factor of 1.5 of the true curve's": {
+        "300 points, degree 5": partial(spot_is_close, 300, 5),
+        "30 points, degree 1": partial(spot_is_close, 30, 1),
+    },
     "`assess_learning` learns": {
         "a regression on 300 points whose true error falls by 11%, 50 random splits": partial(
             regression_learns, 5, 50

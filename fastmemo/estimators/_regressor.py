@@ -1,10 +1,12 @@
 """A polynomial as a scikit-learn regressor."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastmemo import polynomial
@@ -43,16 +45,28 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):
         degree: int | Literal["auto"] = "auto",
         *,
         degrees: ArrayLike | None = None,
-        cv: Any = None,
-        rng: Any = 0,
+        cv: int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]] | None = None,
+        rng: int | np.random.Generator | None = 0,
     ) -> None:
         self.degree = degree
         self.degrees = degrees
         self.cv = cv
         self.rng = rng
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to ``X`` of shape (n, 1) or (n,)."""
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the polynomial, after choosing its degree if that is "auto".
+
+        Parameters
+        ----------
+        X : array_like, shape (n, 1) or (n,)
+        y : array_like, shape (n,) or (n, targets)
+        sample_weight : array_like, shape (n,)
+            Multiplies the squared residuals.
+
+        Returns
+        -------
+        PolynomialRegressor
+        """
         x = self._feature(X, reset=True)
         if y is None:
             raise ValueError(
@@ -74,8 +88,17 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):
         self.intercept_, self.coef_ = self.polynomial_.coef[0], self.polynomial_.coef[1:].T
         return self
 
-    def predict(self, X: Any) -> Array:
-        """Return the polynomial's values."""
+    def predict(self, X: ArrayLike) -> Array:
+        """Evaluate the polynomial.
+
+        Parameters
+        ----------
+        X : array_like, shape (n, 1) or (n,)
+
+        Returns
+        -------
+        ndarray, shape (n,) or (n, targets)
+        """
         check_is_fitted(self, "polynomial_")
         return self.polynomial_(self._feature(X, reset=False))
 

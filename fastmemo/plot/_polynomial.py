@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastmemo._arrays import as_floats, as_times, require_aligned
+from fastmemo._arrays import Array, as_floats, as_times, require_aligned
 from fastmemo.plot._axes import add_legend, axes_or_new
+from fastmemo.polynomial import CrossValidation, DegreeSelection, Fit, LearningCurve
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
-    from fastmemo.polynomial import CrossValidation, DegreeSelection, Fit, LearningCurve
     from fastmemo.selection import LearningVerdict
 
 
@@ -21,14 +21,19 @@ _CURVE_POINTS = 400
 
 
 def polynomial_fit(
-    fit: Fit, x: ArrayLike | None = None, y: ArrayLike | None = None, *, ax: Axes | None = None
+    fit: Fit | DegreeSelection,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    *,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw a fit over its domain, with its 95% bands and, if given, the data.
 
     Parameters
     ----------
     fit
-        A fit, or a derivative of one. Several columns are drawn without bands.
+        A fit, a derivative of one, or the result of ``select_degree``. Several columns are drawn
+        without bands.
     x, y
         The data, which bring the prediction band. Named columns label the axes.
     ax
@@ -46,6 +51,7 @@ def polynomial_fit(
     """
     if (x is None) != (y is None):
         raise TypeError("give both x and y, or neither")
+    fit = fit.fit if isinstance(fit, DegreeSelection) else fit
     ax = axes_or_new(ax)
     lowest, highest = fit.domain
     grid = lowest + (highest - lowest) * np.linspace(0, 1, _CURVE_POINTS)
@@ -90,28 +96,27 @@ def degree_errors(result: CrossValidation | DegreeSelection, *, ax: Axes | None 
     >>> ax = plot.degree_errors(polynomial.select_degree(range(30), np.log1p(range(30))))
     """
     ax = axes_or_new(ax)
-    scores: Any = getattr(result, "cross_validation", result)
+    scores = result.cross_validation if isinstance(result, DegreeSelection) else result
     degrees, rows = np.unique(scores.degrees, return_index=True)
     means = scores.mean_rmse[rows]
     with np.errstate(invalid="ignore"):
         quartiles = np.quantile(scores.rmse[rows], [0.25, 0.75], axis=1)
     ax.fill_between(degrees, *quartiles, alpha=0.2, linewidth=0, label="middle half of the folds")
     ax.plot(degrees, means, ".-", label="mean")
-    if scores is not result:
-        selection: Any = result
+    if isinstance(result, DegreeSelection):
         for marked, marker, color, label in [
-            ([selection.degree], "o", "C2", "selected"),
-            (selection.overfit_hawkins, "s", "C1", "overfits by Hawkins"),
-            (selection.overfit_gelman, "x", "C3", "overfits by Gelman"),
+            ([result.degree], "o", "C2", "selected"),
+            (result.overfit_hawkins, "s", "C1", "overfits by Hawkins"),
+            (result.overfit_gelman, "x", "C3", "overfits by Gelman"),
         ]:
             if marked:
                 heights = means[np.searchsorted(degrees, marked)]
                 ax.plot(marked, heights, marker, color=color, ms=10, fillstyle="none", label=label)
     ax.locator_params(axis="x", integer=True)
-    return _finish_errors(ax, "degree", means)
+    return _finish_errors(ax, "degree", "RMSE", means)
 
 
-def learning_curve(curve: LearningCurve | LearningVerdict, *, ax: Axes | None = None) -> Axes:
+def learning_curve(curve: LearningVerdict, *, ax: Axes | None = None) -> Axes:
     """Draw the error on unseen data against the training size, and the sweet spot.
 
     Parameters
@@ -132,27 +137,23 @@ def learning_curve(curve: LearningCurve | LearningVerdict, *, ax: Axes | None = 
     >>> ax = plot.learning_curve(selection.assess_learning([10, 100], [[0.9, 0.8], [0.3, 0.4]]))
     """
     ax = axes_or_new(ax)
-    found: Any = curve
-    training = getattr(curve, "train_rmse", None)
-    mean, se = (found.mean, found.se) if training is None else (found.test_rmse, found.test_se)
-    ax.errorbar(curve.train_sizes, mean, se, fmt=".-", label="test, with its standard error")
-    if training is not None:
+    sizes, mean = curve.train_sizes, curve.mean
+    ax.errorbar(sizes, mean, curve.se, fmt=".-", label="test, with its standard error")
+    ylabel = "score" if curve.greater_is_better else "error"
+    if isinstance(curve, LearningCurve):
         # A polynomial through every point has an error of 0, which would stretch a log scale.
-        shown = training > 1e-3 * mean.min()
-        ax.plot(curve.train_sizes[shown], training[shown], ".-", label="training")
-    height = mean[curve.train_sizes == curve.sweet_spot]
+        shown, ylabel = curve.train_rmse > 1e-3 * mean.min(), "RMSE"
+        ax.plot(sizes[shown], curve.train_rmse[shown], ".-", label="training")
+    height = mean[sizes == curve.sweet_spot]
     ax.plot(curve.sweet_spot, height, "o", color="C2", ms=10, fillstyle="none", label="sweet spot")
-    _finish_errors(ax, "training points", mean)
-    if training is None:
-        ax.set_ylabel("score" if found.greater_is_better else "error")
-    return ax
+    return _finish_errors(ax, "training points", ylabel, mean)
 
 
-def _finish_errors(ax: Axes, xlabel: str, errors: Any) -> Axes:
+def _finish_errors(ax: Axes, xlabel: str, ylabel: str, errors: Array) -> Axes:
     finite = errors[np.isfinite(errors)]
     if len(finite) and 0 < 10 * finite.min() < finite.max():
         ax.set_yscale("log")
-    ax.set(xlabel=xlabel, ylabel="RMSE")
+    ax.set(xlabel=xlabel, ylabel=ylabel)
     add_legend(ax)
     return ax
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,8 +11,8 @@ from numpy.typing import ArrayLike
 from fastmemo._arrays import Array
 from fastmemo.kernels.polynomial.points import Points
 from fastmemo.polynomial._data import NanPolicy, as_data, as_degrees, for_residuals
-from fastmemo.polynomial._folds import fold_errors
-from fastmemo.polynomial._splits import Folds, Seed, Split, as_splits
+from fastmemo.polynomial._folds import fit_ladder, fold_errors
+from fastmemo.polynomial._splits import Folds, Seed, Splits, as_splits
 
 if TYPE_CHECKING:
     import pandas
@@ -48,7 +47,12 @@ class CrossValidation:
         )
 
     def to_frame(self) -> pandas.DataFrame:
-        """Return the mean error and its spread over the folds, with a row for each degree."""
+        """Return the mean error and its spread over the folds, with a row for each degree.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
         import pandas
 
         with np.errstate(over="ignore", invalid="ignore"):
@@ -91,13 +95,13 @@ def cross_validate(
     array([28.9,  0.6])
     """
     data = as_data(x, y, sample_weight, nan_policy)
-    wanted, (points, _) = as_degrees(degrees), for_residuals(data.points)
-    return validate(points, wanted, as_splits(cv, rng, data, y))
+    wanted, (data, _) = as_degrees(degrees), for_residuals(data)
+    return validate(data.points, wanted, as_splits(cv, rng, data, y))
 
 
-def validate(points: Points, degrees: Array, splits: Iterable[Split] | None) -> CrossValidation:
+def validate(points: Points, degrees: Array, splits: Splits) -> CrossValidation:
     ascending = np.array(sorted(set(degrees.tolist())))
-    rmse, ratio = fold_errors(points, ascending, splits)
-    if not np.array_equal(ascending, degrees):
+    rmse, ratio = fold_errors(points, fit_ladder(points, ascending), splits)
+    if ascending.tolist() != degrees.tolist():
         rmse = rmse[np.searchsorted(ascending, degrees)]
     return CrossValidation(degrees, rmse, rmse.mean(axis=1), ratio)

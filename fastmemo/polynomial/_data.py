@@ -118,6 +118,11 @@ def subset(points: Points, rows: Array) -> Points:
     return Points(read_only(x[rows]), read_only(y[rows]), read_only(w[rows]) if power else w, power)
 
 
+def in_order(points: Points) -> Points:
+    x = points.x
+    return points if (x[:-1] <= x[1:]).all() else subset(points, x.argsort())
+
+
 def require_range(peak: float, what: str) -> None:
     if peak and not SMALLEST <= peak <= LARGEST:
         raise RareInputError(
@@ -125,12 +130,12 @@ def require_range(peak: float, what: str) -> None:
         )
 
 
-def for_residuals(points: Points) -> tuple[Points, float]:
+def for_residuals(data: Data) -> tuple[Data, float]:
     """Check a series of which only the residuals matter, and shift y as far as that is exact.
 
     Also return the size of error that is no more than the rounding of the user's y.
     """
-    x, y, w, power = points
+    x, y, w, power = data.points
     require_finite(x, "x")
     require_finite(y, "y")
     if len(x) < 2:
@@ -138,8 +143,8 @@ def for_residuals(points: Points) -> tuple[Points, float]:
     nearest, farthest = sorted((float(y.min()), float(y.max())), key=abs)
     require_range(abs(farthest), "y")
     if nearest and 1 <= farthest / nearest <= 2:  # Sterbenz's lemma
-        y = read_only(y - nearest)
-    return Points(x, y, w, power), (abs(farthest) or 1.0) * 2.0**-50
+        data = data._replace(points=Points(x, read_only(y - nearest), w, power))
+    return data, (abs(farthest) or 1.0) * 2.0**-50
 
 
 def for_verdicts(errors: Array, resolution: float) -> Array:

@@ -1,21 +1,23 @@
 """`fit`."""
 
+import math
 import warnings
 from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastmemo._arrays import Array, as_choice, require_finite, require_memory
-from fastmemo.kernels.polynomial.points import Points
+from fastmemo._arrays import Array, as_choice, require_finite
 from fastmemo.polynomial._columns import solve_table
 from fastmemo.polynomial._data import Data, NanPolicy, as_data, as_degree
 from fastmemo.polynomial._noise import NoiseKind, as_noise_kind
 from fastmemo.polynomial._result import Fit, Regression
 from fastmemo.polynomial._series import solve_series
+from fastmemo.polynomial._spread import keep_for_noise
 
 Unit: TypeAlias = Literal["year", "month", "W", "D", "h", "min", "s", "ms", "us", "ns"]
 
+_MOST_COLUMNS_KEPT = 32  # A copy of a wider table would cost more than its fit.
 _YEAR = 365.2425  # The mean of the Gregorian calendar, as in NumPy.
 _DAYS = {"year": _YEAR, "month": _YEAR / 12, "W": 7.0, "D": 1.0, "h": 1 / 24, "min": 1 / 1440} | {
     unit: 1 / (86_400 * 1000**power) for power, unit in enumerate(("s", "ms", "us", "ns"))
@@ -51,9 +53,11 @@ def fit(
     unit
         What dates and time spans count in, for coefficients and derivatives.
     noise
-        Whether neighbouring points share their noise. That widens the standard errors and the
-        intervals, and leaves the fit as it is. "auto" asks the residuals. The default is "auto" for
-        dates and time spans, and "independent" for numbers.
+        What the standard errors and intervals allow for; the fit stays as it is. "independent"
+        noise is equally large everywhere. "varying" noise may change in size along x, and
+        "correlated" noise is also shared by neighbouring points. "auto" asks the residuals whether
+        it is. The default is "auto" for dates and time spans. For numbers it is "varying", or
+        "independent" if y has more than 32 columns.
     sample_weight : array_like, shape (n,)
         Non-negative. A row of weight 0 is left out.
     nan_policy
@@ -78,9 +82,13 @@ def fit(
     array([  3., 203.])
     """
     degree, data = as_degree(degree), as_data(x, y, sample_weight, nan_policy, axis)
-    if noise is None:
-        noise = "independent" if data.clock.kind == "numbers" else "auto"
-    return fit_data(data, degree, unit, as_noise_kind(noise))
+    if noise is not None:
+        kind = as_noise_kind(noise)
+    elif data.clock.kind != "numbers":
+        kind = "auto"
+    else:
+        kind = "varying" if math.prod(data.shape) <= _MOST_COLUMNS_KEPT else "independent"
+    return fit_data(data, degree, unit, kind)
 
 
 def fit_data(data: Data, degree: int, unit: str, noise: str, fused: bool = True) -> Fit:
@@ -97,10 +105,7 @@ def fit_data(data: Data, degree: int, unit: str, noise: str, fused: bool = True)
         rmse = fits.rmse.item()
     coef = fits.powers if step == 1 else fits.powers * step ** np.arange(degree + 1)[:, None]
 
-    kept = None
-    if noise != "independent":
-        require_memory(2 * points.y.nbytes, "a copy of y", "pass noise='independent'")
-        kept = Points(points.x.copy(), points.y.copy("K"), points.w.copy(), points.power)
+    kept = None if noise == "independent" else keep_for_noise(points, noise)
     regression = Regression(fits, domain, clock, step, shape, noise, kept)
     return Fit(degree, coef.reshape(-1, *shape), rmse, unit if dated else None, regression)
 

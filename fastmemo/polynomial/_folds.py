@@ -1,6 +1,5 @@
 """The errors of many degrees on many folds, from one Gram matrix where that is accurate."""
 
-from collections.abc import Iterable
 from itertools import islice
 
 import numpy as np
@@ -19,7 +18,7 @@ from fastmemo.kernels.polynomial.validation import (
 from fastmemo.polynomial._data import subset
 from fastmemo.polynomial._passes import TASK, sum_gram_on_threads
 from fastmemo.polynomial._series import refuse
-from fastmemo.polynomial._splits import Split
+from fastmemo.polynomial._splits import Partition, Split, Splits
 
 _FOLDS_IN_HAND = 32  # A splitter's folds can take far more memory than the data.
 
@@ -35,18 +34,18 @@ def fit_ladder(points: Points, degrees: Array, name: str = "x") -> Ladder:
     return ladder
 
 
-def fold_errors(
-    points: Points, degrees: Array, splits: Iterable[Split] | None
-) -> tuple[Array, float]:
-    """Return ``rmse[degree, fold]`` for ascending degrees, and the test-to-training ratio."""
-    count, whole = len(points.x), fit_ladder(points, degrees)
+def fold_errors(points: Points, whole: Ladder, splits: Splits) -> tuple[Array, float]:
+    """Return ``rmse[degree, fold]`` for the ladder's degrees, and the test-to-training ratio."""
+    count = len(points.x)
     if splits is None:
         return _leave_one_out(points, whole), 1 / (count - 1)
+    if isinstance(splits, Partition):
+        return as_rmse(_partition_errors(splits, whole).T), 1 / (len(splits.edges) - 2)
 
     errors, trained, tested, remaining = [], 0, 0, iter(splits)
     while batch := list(islice(remaining, _FOLDS_IN_HAND)):
         large = len(batch[0].test) > TASK // 16
-        errors += thread_map(lambda split: _errors(points, whole, split), batch, large=large)
+        errors += thread_map(lambda split: _split_errors(points, whole, split), batch, large=large)
         trained += sum(count - len(test) if train is None else len(train) for train, test in batch)
         tested += sum(len(test) for _, test in batch)
     if not errors:
@@ -54,17 +53,37 @@ def fold_errors(
     return as_rmse(np.array(errors).T), tested / trained
 
 
-def _errors(points: Points, whole: Ladder, split: Split) -> Array:
-    """Return each degree's mean squared error on a fold."""
-    basis, (gram, inverse), degrees, coef = whole
-    train, test, out = split.train, subset(points, split.test), np.empty(len(degrees))
-    if train is None:
-        system = System(np.empty_like(gram), np.empty_like(inverse))
-        if errors_without(test, gram, Ladder(basis, system, degrees, np.empty_like(coef)), out):
+def _partition_errors(partition: Partition, whole: Ladder) -> Array:
+    """Return the mean squared errors, by ``[fold, degree]``."""
+    points, edges = partition
+    groups = spans(len(edges) - 1, max(TASK // 4 // int(edges[1] + 1), 1))
+    out = np.concatenate(
+        thread_map(lambda some: _without(points, edges[some.start : some.stop + 1], whole), groups)
+    )
+    for fold in (out[:, 0] < 0).nonzero()[0]:
+        out[fold] = _refitted(points, whole, Split(None, np.arange(*edges[fold : fold + 2])))
+    return out
+
+
+def _split_errors(points: Points, whole: Ladder, split: Split) -> Array:
+    if split.train is None:
+        (out,) = _without(subset(points, split.test), np.array([0, len(split.test)]), whole)
+        if not out[0] < 0:
             return out
-        train = np.ones(len(points.x), bool)
-        train[split.test] = False
-    mean_squares(test, fit_ladder(subset(points, train), degrees, "a fold's training set"), out)
+    return _refitted(points, whole, split)
+
+
+def _without(points: Points, edges: Array, whole: Ladder) -> Array:
+    basis, (gram, inverse), degrees, coef = whole
+    room = Ladder(basis, System(gram.copy(), inverse.copy()), degrees, coef.copy())
+    errors_without(points, edges, gram, room, out := np.empty((len(edges) - 1, len(degrees))))
+    return out
+
+
+def _refitted(points: Points, whole: Ladder, split: Split) -> Array:
+    train = np.delete(np.arange(len(points.x)), split.test) if split.train is None else split.train
+    ladder = fit_ladder(subset(points, train), whole.degrees, "a fold's training set")
+    mean_squares(subset(points, split.test), ladder, out := np.empty(len(whole.degrees)))
     return out
 
 
@@ -78,7 +97,7 @@ def _leave_one_out(points: Points, whole: Ladder) -> Array:
     )
     # Leverage grows with the degree, and sums to the order, so these are few.
     for row in np.flatnonzero(np.isnan(rmse[-1])):
-        rmse[:, row] = as_rmse(_errors(points, whole, Split(None, np.array([row]))))
+        rmse[:, row] = as_rmse(_split_errors(points, whole, Split(None, np.array([row]))))
     return rmse
 
 

@@ -34,7 +34,7 @@ from fastmemo.polynomial._data import (
 from fastmemo.polynomial._folds import as_rmse
 from fastmemo.polynomial._series import solve_series
 from fastmemo.polynomial._splits import Seed
-from fastmemo.selection import assess_learning
+from fastmemo.selection import LearningVerdict, assess_learning
 
 if TYPE_CHECKING:
     import pandas
@@ -45,46 +45,39 @@ _MOST_TERMS_PER_TASK = 2**28
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LearningCurve:
-    """The result of `learning_curve`.
+class LearningCurve(LearningVerdict):
+    """The result of `learning_curve`: a `fastmemo.selection.LearningVerdict`, and the raw errors.
 
     Attributes
     ----------
-    train_sizes : ndarray
-        The numbers of training points, ascending.
+    verdict, sweet_spot, learns, overtrains, train_sizes, greater_is_better
+        As in `fastmemo.selection.LearningVerdict`.
+    mean, se : ndarray, shape (sizes,)
+        The curve that is judged and drawn: the error on unseen points, freed of the luck of the
+        test sets, and its standard error.
     train_rmse, test_rmse : ndarray, shape (sizes,)
         The mean over the repeats of the error on the training points, and on the others.
     test_se : ndarray, shape (sizes,)
         The standard error of `test_rmse` that is due to the choice of splits.
     test_errors : ndarray, shape (sizes, repeats)
         Each split's error on unseen points.
-    verdict, sweet_spot, learns, overtrains
-        As in `fastmemo.selection.LearningVerdict`.
     """
 
-    train_sizes: Array
     train_rmse: Array
     test_rmse: Array
     test_se: Array
     test_errors: Array
-    sweet_spot: int
-    learns: bool
-    overtrains: bool
-    verdict: str
-
-    def __repr__(self) -> str:
-        sizes, errors = self.train_sizes, self.test_rmse
-        return (
-            f"LearningCurve({self.verdict}: rmse {errors[0]:.3g} at size {sizes[0]}, "
-            f"{errors[-1]:.3g} at {sizes[-1]}; sweet spot {self.sweet_spot})"
-        )
 
     def to_frame(self) -> pandas.DataFrame:
-        """Return the curve, with a row for each training size."""
-        import pandas
+        """Return the curves, with a row for each training size.
 
-        columns = {name: getattr(self, name) for name in ("train_rmse", "test_rmse", "test_se")}
-        return pandas.DataFrame(columns, pandas.Index(self.train_sizes, name="train_size"))
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        names = ["train_rmse", "test_rmse", "test_se"]
+        frame = super().to_frame().assign(**{name: getattr(self, name) for name in names})
+        return frame[[*names, "mean", "se"]]
 
 
 def learning_curve(
@@ -132,10 +125,10 @@ def learning_curve(
     (50, True, False)
     """
     order, repeats = as_degree(degree) + 1, as_count(repeats, "repeats", minimum=2)
-    points, resolution = for_residuals(as_data(x, y, sample_weight, nan_policy).points)
-    residuals = (
-        points.y - values_at(solve_series(points, order, 0.0, fused=False)[0], points.x)[:, 0]
-    )
+    data, resolution = for_residuals(as_data(x, y, sample_weight, nan_policy))
+    points = data.points
+    whole, _ = solve_series(points, order, 0.0, fused=False)
+    residuals = points.y - values_at(whole, points.x)[:, 0]
     sizes = _as_sizes(train_sizes, len(points.x), order)
     require_memory(8 * 12 * len(sizes) * repeats, "the errors", "use fewer repeats or sizes")
     train, test, luck = _split_errors(points, residuals, order, sizes, repeats, as_rng(rng))
@@ -148,19 +141,14 @@ def learning_curve(
         test_train_ratio=0,
         confidence_level=confidence_level,
     )
-    means = for_verdicts(test.mean(axis=1), resolution)
     with np.errstate(over="ignore", invalid="ignore"):
         spread = test.std(axis=1, ddof=1)
     return LearningCurve(
-        train_sizes=sizes,
+        **vars(found),
         train_rmse=train.mean(axis=1),
         test_rmse=test.mean(axis=1),
         test_se=spread / np.sqrt(repeats),
         test_errors=test,
-        sweet_spot=int(sizes[np.argmax(means <= (1 + tolerance) * means.min())]),
-        learns=found.learns,
-        overtrains=found.overtrains,
-        verdict=found.verdict,
     )
 
 

@@ -21,8 +21,9 @@ from fastmemo.polynomial._curves import (
     with_newton,
 )
 from fastmemo.polynomial._data import MAX_DEGREE, as_x
-from fastmemo.polynomial._noise import Noise, Spread, correlated_spread, independent_spread
+from fastmemo.polynomial._noise import sizes_at
 from fastmemo.polynomial._passes import Domain
+from fastmemo.polynomial._spread import Noise, Spread, fitted_spread, independent_spread
 
 if TYPE_CHECKING:
     import pandas
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 class Regression:
     """What a fit and its derivatives share. ``step`` is the unit of x in the clock's floats.
 
-    Fitting correlated noise takes many passes, so ``points`` are kept until `spread` is wanted.
+    Fitting the noise takes many passes, so ``points`` are kept until `spread` is wanted.
     """
 
     fits: Fits
@@ -48,7 +49,7 @@ class Regression:
     def spread(self) -> Spread:
         if self.points is None:
             return independent_spread(self.fits)
-        return correlated_spread(self.points, self.fits, self.noise)
+        return fitted_spread(self.points, self.fits, self.noise)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,7 +72,7 @@ class Fit:
 
     degree: int
     coef: Array
-    rmse: Any
+    rmse: float | Array
     unit: str | None
     _regression: Regression
     _derivative: int = 0
@@ -91,7 +92,18 @@ class Fit:
         return f"Fit({', '.join(parts)})"
 
     def __call__(self, x: ArrayLike) -> Any:
-        """Return the values at ``x``, in its shape. A missing x gives NaN."""
+        """Evaluate the polynomial, in its own basis.
+
+        Parameters
+        ----------
+        x
+            Numbers, dates or time spans, like those that were fitted. A missing one gives NaN.
+
+        Returns
+        -------
+        float or ndarray
+            In the shape of x, followed by the other axes of y.
+        """
         return self._shaped(values_at(self._curves, as_x(x, self._regression.clock)[1]))
 
     def interval(
@@ -109,7 +121,7 @@ class Fit:
         x
             As for calling the fit.
         kind
-            "prediction" adds the noise of a new point, which is not tied to that of the data.
+            "prediction" is for a new point of the same series, with the noise of its x.
         confidence_level
             The coverage at each x, by Student's distribution.
         sample_weight
@@ -132,20 +144,36 @@ class Fit:
         level = as_real(confidence_level, "confidence_level", low=0, high=1, strict=True)
         if predicts and self._derivative:
             raise ValueError("a derivative is never observed, so it has no prediction interval")
-        spread, x = self._regression.spread, as_x(x, self._regression.clock)[1]
-        fits = self._regression.fits
+        fits, spread = self._regression.fits, self._regression.spread
+        x = as_x(x, self._regression.clock)[1]
         weights = 1 / (fits.counts * fits.inverse[0, 0] ** 2)
         if sample_weight is not None:
             weights = as_floats(sample_weight, "sample_weight")[..., None]
             if weights.shape[:-1] not in ((), x.shape) or not np.all(weights > 0):
                 raise ValueError("sample_weight must be a positive number, or one for each x")
-        variance = predicts / weights
-        for row in self._root:
-            variance = variance + values_at(with_newton(self._curves, row), x) ** 2
-        freedoms, places = np.unique(spread.freedom, return_inverse=True)
-        margin = np.sqrt(variance) * (stdtrit(freedoms, (1 + level) / 2)[places] * spread.std)
+
+        def student(freedom: Array) -> Array:
+            distinct, places = np.unique(freedom, return_inverse=True)
+            return stdtrit(distinct, (1 + level) / 2)[places]
+
         middle = values_at(self._curves, x)
-        return self._shaped(middle - margin), self._shaped(middle + margin)
+        variance = sum(values_at(with_newton(self._curves, row), x) ** 2 for row in self._root)
+        scale = student(spread.freedom) * spread.std
+        squares = variance * scale**2
+        if predicts:
+            noise = np.ones_like(middle) / weights
+            for column, profile in spread.profiles.items():
+                noise[..., column] *= sizes_at(profile, x) ** 2
+            squares += noise * scale**2
+        if predicts and spread.share.any():
+            # The fit has followed the noise that a new point shares, as far as that reaches.
+            outside = abs(x - x.clip(*self._regression.domain))[..., None]
+            with np.errstate(divide="ignore", invalid="ignore"):
+                tied = np.where(spread.share > 0, np.exp(-2 * outside / spread.length), 0)
+            order = len(fits.powers)
+            near = (student(fits.counts - order) * spread.scatter) ** 2 * (1 + order / fits.counts)
+            squares += tied * (near * noise - squares)
+        return self._shaped(middle - np.sqrt(squares)), self._shaped(middle + np.sqrt(squares))
 
     def deriv(self, order: int = 1) -> Fit:
         """Differentiate the fit. Along dates, the result is per `unit`.
@@ -174,7 +202,10 @@ class Fit:
     def noise(self) -> Noise:
         """The noise that `cov`, `stderr` and `interval` allow for."""
         spread = self._regression.spread
-        fields = spread.std, spread.share, spread.length / self._regression.step
+        ratios = np.ones(len(spread.std))
+        for column, (_, sizes) in spread.profiles.items():
+            ratios[column] = sizes.max() / sizes.min()
+        fields = spread.std, spread.share, spread.length / self._regression.step, ratios
         return Noise(*(self._shaped(each) for each in fields))
 
     @cached_property
@@ -204,7 +235,12 @@ class Fit:
         return ends[0], ends[1]
 
     def to_frame(self) -> pandas.DataFrame:
-        """Return `coef` and `stderr`, with a row for each power of x and each column of y."""
+        """Return `coef` and `stderr`, with a row for each power of x and each column of y.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
         import pandas
 
         levels = [range(self.degree + 1), range(len(self._regression.fits.rmse))]

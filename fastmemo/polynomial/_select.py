@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastmemo._arrays import Array, as_real
-from fastmemo.kernels.polynomial.points import Points
+from fastmemo._arrays import Array
+from fastmemo.polynomial._criterion import criteria
 from fastmemo.polynomial._cross_validation import CrossValidation, validate
-from fastmemo.polynomial._data import NanPolicy, as_data, as_degrees, for_residuals, for_verdicts
+from fastmemo.polynomial._data import (
+    NanPolicy,
+    as_data,
+    as_degrees,
+    for_residuals,
+    for_verdicts,
+    in_order,
+)
 from fastmemo.polynomial._fit import Unit, fit_data
-from fastmemo.polynomial._noise import NoiseKind, as_noise_kind, degree_deviances
+from fastmemo.polynomial._noise import NoiseKind, as_noise_kind
 from fastmemo.polynomial._result import Fit
-from fastmemo.polynomial._series import TooFewPointsError, solve_series
-from fastmemo.polynomial._splits import Folds, Seed, Split, as_splits, runs_of
-from fastmemo.selection import Comparison, compare
+from fastmemo.polynomial._series import TooFewPointsError
+from fastmemo.polynomial._splits import Folds, Seed, Splits, as_splits, runs_of
+from fastmemo.selection import as_limits, compare_rows
 
 if TYPE_CHECKING:
     import pandas
@@ -62,7 +68,12 @@ class DegreeSelection:
         )
 
     def to_frame(self) -> pandas.DataFrame:
-        """Return the errors and the verdicts, with a row for each degree."""
+        """Return the errors and the verdicts, with a row for each degree.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
         frame = self.cross_validation.to_frame()
         return (frame if self.bic is None else frame.assign(bic=self.bic)).assign(
             selected=frame.index == self.degree,
@@ -88,9 +99,9 @@ def select_degree(
     """Find the lowest degree that no higher one improves on beyond noise, and those that overfit.
 
     By default the degree and the noise are chosen together, by the Bayesian information criterion.
-    So a slow wander that neighbouring points share does not pass for a trend. Ten folds, which are
-    shuffled, or are runs of x if the noise is correlated, rule out any degree with over twice the
-    error of a lower one, and judge the degrees above the chosen one.
+    So neither a slow wander that neighbouring points share, nor noise that grows with x, passes for
+    a curve. Ten folds, which are shuffled, or are runs of x if the noise is correlated, rule out
+    any degree that predicts clearly worse than a lower one, and judge those above the chosen one.
 
     Parameters
     ----------
@@ -116,8 +127,8 @@ def select_degree(
     DegreeSelection(degree=2, overfit_hawkins=[3, 4], overfit_gelman=[])
     """
     data, kind = as_data(x, y, sample_weight, nan_policy), as_noise_kind(noise)
-    points, resolution = for_residuals(data.points)
-    level = as_real(confidence_level, "confidence_level", low=0, high=1, strict=True)
+    shifted, resolution = for_residuals(data)
+    points, (tolerance, risk) = shifted.points, as_limits(tolerance, confidence_level)
     wanted = _DEFAULT_DEGREES if degrees is None else np.unique(as_degrees(degrees))
 
     def within_reach(attempt: Callable[[Array], Result], candidates: Array) -> Result:
@@ -130,40 +141,36 @@ def select_degree(
                 candidates = candidates[: error.distinct]
 
     bic = None
+    splits: Splits = None
     if cv is None:
-        both = within_reach(lambda some: _criteria(points, some, resolution, kind, level), wanted)
-        correlated = both[1].min() < both[0].min()
-        bic, kind = both.min(axis=0), "correlated" if correlated else "independent"
-        wanted, cv = wanted[: len(bic)], min(_DEFAULT_FOLDS, len(points.x))
-    if bic is not None and kind == "correlated":
-        splits: Iterable[Split] | None = runs_of(
-            np.argsort(points.x), min(_DEFAULT_FOLDS, len(points.x))
-        )
-    else:
-        splits = as_splits(cv, rng, data, y)
-        splits = list(splits) if degrees is None and isinstance(splits, Iterator) else splits
+        ordered, cv = in_order(points), min(_DEFAULT_FOLDS, len(points.x))
+        both = within_reach(lambda some: criteria(ordered, some, resolution, kind, risk), wanted)
+        bic, wanted = both.min(axis=0), wanted[: both.shape[1]]
+        if both[1].min() < both[0].min():
+            kind, splits = "correlated", runs_of(ordered, cv)
+        elif kind == "auto":
+            kind = "varying"
+    splits = splits or as_splits(cv, rng, shifted, y)
+    splits = list(splits) if degrees is None and isinstance(splits, Iterator) else splits
     scores = within_reach(lambda some: validate(points, some, splits), wanted)
     candidates, errors = scores.degrees.tolist(), for_verdicts(scores.rmse, resolution)
-
-    def judge(simple: int, complex_: int) -> Comparison:
-        return compare(
-            errors[simple],
-            errors[complex_],
-            tolerance=tolerance,
-            test_train_ratio=scores.test_train_ratio,
-            confidence_level=level,
-        )
+    means, limits = errors.mean(axis=1), (scores.test_train_ratio, tolerance, risk)
 
     if bic is None:
-        best = int(errors.mean(axis=1).argmin())
-        chosen = next(row for row in range(best + 1) if judge(row, best).overfits_hawkins)
+        best = errors[means.argmin(), None]
+        chosen = next(
+            row
+            for row, own in enumerate(errors)
+            if compare_rows(own, best, *limits)[0].overfits_hawkins
+        )
     else:
-        # The criterion assumes equal noise, and so rewards a curve for chasing a few wild points.
-        means = errors.mean(axis=1)
-        predicts = means <= 2 * np.minimum.accumulate(means)
+        # The criterion assumes normal noise, and so rewards a curve for chasing a wild point.
+        slack = 2 if kind == "correlated" else 1 + tolerance  # Runs of x are harder to predict.
+        predicts = means <= slack * np.minimum.accumulate(means)
         chosen = int(np.where(predicts, bic[: len(candidates)], np.inf).argmin())
         bic = bic[: len(candidates)] - bic[chosen]
-    verdicts = {candidates[row]: judge(chosen, row) for row in range(chosen + 1, len(candidates))}
+    found = compare_rows(errors[chosen], errors[chosen + 1 :], *limits)
+    verdicts = dict(zip(candidates[chosen + 1 :], found, strict=True))
     return DegreeSelection(
         degree=candidates[chosen],
         fit=fit_data(data, candidates[chosen], unit, kind, fused=False),
@@ -172,19 +179,3 @@ def select_degree(
         cross_validation=scores,
         bic=bic,
     )
-
-
-def _criteria(points: Points, degrees: Array, resolution: float, kind: str, level: float) -> Array:
-    """Return each degree's criterion, for independent noise and for correlated noise."""
-    from scipy.special import ndtr, stdtrit
-
-    count, order = len(points.x), int(degrees[-1]) + 1
-    fits, _ = solve_series(points, order, 0.0, fused=False)
-    # A coefficient costs log(count) on many points. On few, it must pass the matching t test.
-    risk = min(ndtr(-math.sqrt(math.log(count))), (1 - level) / 2)
-    freedom = count - np.arange(1.0, order + 1)
-    costs = count * np.log1p(stdtrit(freedom, risk) ** 2 / np.where(freedom, freedom, np.nan))
-    penalties = np.full(order, np.inf)
-    penalties[degrees] = np.nan_to_num(costs.cumsum(), nan=1e300)[degrees]
-    criteria = degree_deviances(points, fits, penalties, resolution, kind)
-    return criteria[:, degrees] + [[0], [costs[0]]]

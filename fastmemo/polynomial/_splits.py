@@ -7,8 +7,12 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastmemo._arrays import Array, as_count, as_rng
-from fastmemo.polynomial._data import Data
+from fastmemo._arrays import Array, as_count, as_rng, read_only
+from fastmemo._threads import spans, thread_map
+from fastmemo.kernels.polynomial.points import Points
+from fastmemo.kernels.polynomial.validation import deal
+from fastmemo.polynomial._data import Data, subset
+from fastmemo.polynomial._passes import TASK
 
 
 class Splitter(Protocol):
@@ -28,24 +32,40 @@ class Split(NamedTuple):
     test: Array
 
 
-def runs_of(rows: Array, folds: int) -> list[Split]:
-    """Cut an ordering of all the points into folds, each of which trains on the rest."""
-    edges = [len(rows) * i // folds for i in range(folds + 1)]
-    return [Split(None, rows[run]) for run in map(slice, edges, edges[1:])]
+class Partition(NamedTuple):
+    """Points in an order in which each fold tests on one run, and trains on the rest."""
+
+    points: Points
+    edges: Array
 
 
-def _shuffled(count: int, folds: int, rng: np.random.Generator) -> list[Split]:
-    if count <= 2**16 or folds > 2**8:
-        return runs_of(rng.permutation(count), folds)
+Splits: TypeAlias = Partition | Iterable[Split] | None
+"""None leaves out one point at a time."""
+
+
+def runs_of(points: Points, folds: int) -> Partition:
+    return Partition(points, len(points.x) * np.arange(folds + 1) // folds)
+
+
+def _shuffled(points: Points, folds: int, rng: np.random.Generator) -> Partition:
+    count = len(points.x)
+    if count <= TASK or folds > 2**8:
+        return runs_of(subset(points, rng.permutation(count)), folds)
     # A long permutation misses the cache at every step. These folds differ a little in size.
     labels = rng.integers(folds, size=count, dtype=np.uint8)
-    rows = np.argsort(labels, kind="stable")
-    edges = np.searchsorted(labels, np.arange(1, folds, dtype=np.uint8), sorter=rows)
-    return [Split(None, test) for test in np.split(rows, edges)]
+    sizes = sum(np.bincount(labels[span], minlength=folds) for span in spans(count, TASK))
+    edges = np.append(0, np.cumsum(sizes))
+
+    def dealt(values: Array) -> Array:
+        deal(values, labels, edges.copy(), out := np.empty_like(values))
+        return read_only(out)
+
+    x, y, w = thread_map(dealt, points[:3])
+    return Partition(Points(x, y, w, points.power), edges)
 
 
-def as_splits(cv: Any, rng: Seed, data: Data, y: Any) -> Iterable[Split] | None:
-    """Return the folds over the points of ``data``, or None for leaving out one at a time.
+def as_splits(cv: Any, rng: Seed, data: Data, y: Any) -> Splits:
+    """Return the folds over the points of ``data``.
 
     A splitter is shown the user's ``y``, and like index pairs it numbers the user's rows.
     """
@@ -54,7 +74,7 @@ def as_splits(cv: Any, rng: Seed, data: Data, y: Any) -> Iterable[Split] | None:
         folds = as_count(cv, "cv", minimum=2)
         if folds > count and folds != len(x):
             raise ValueError(f"cv asks for {folds:,} folds, but there are only {count:,} points")
-        return None if folds >= count else _shuffled(count, folds, as_rng(rng))
+        return None if folds >= count else _shuffled(data.points, folds, as_rng(rng))
     if type(cv).__name__ == "LeaveOneOut":  # Listing its folds would take quadratic time.
         return None
     if type(cv).__name__ == "TimeSeriesSplit" and np.any(np.diff(data.points.x) < 0):

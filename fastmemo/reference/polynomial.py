@@ -88,3 +88,11 @@ def sandwich(x: Array, weights: Array, noise: Array, degree: int) -> Array:
     """Return the covariance of `fit`, for noise of a given covariance."""
     estimator = (covariance(x, weights, degree) @ powers(x, degree).T).astype(float) * weights
     return estimator @ noise @ estimator.T
+
+
+def noise_line(x: Array, residuals: Array) -> Array:
+    """Return at each x the line, of those on a fine grid, that Laplace's likelihood prefers."""
+    along = (x - x.min()) / np.ptp(x)
+    lines = 1 - along + np.geomspace(0.01, 100, 1000)[:, None] * along
+    lines *= np.mean(abs(residuals) / lines, axis=1, keepdims=True)
+    return lines[np.log(lines).sum(axis=1).argmin()]

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from fastmemo._arrays import read_only
-from fastmemo.kernels.polynomial.noise import Likelihoods, Trends, noise_likelihoods
+from fastmemo.kernels.polynomial.correlation import Criterion, Search, try_models
 from fastmemo.kernels.polynomial.points import LANES
+from fastmemo.kernels.polynomial.trends import Trends
 from fastmemo.polynomial import cross_validate, fit, learning_curve, polyfit
 from fastmemo.reference import polynomial as reference
 
@@ -29,6 +30,7 @@ class Problem(NamedTuple):
 
     def call(self, function, y=None, **options):
         y = self.y if y is None else y
+        options |= {"noise": "independent"} if function is fit else {}
         return function(self.x, y, self.degree, sample_weight=self.given_weights, **options)
 
 
@@ -135,6 +137,19 @@ def test_folds(problem, one_out):
     assert_allclose(found**2, expected, rtol=1e-8)
 
 
+def test_the_folds_of_a_long_series():
+    """Each of four points has many copies, which the folds share out at random."""
+    x, y, weights = np.random.default_rng(1).random((3, 4))
+    rows = np.arange(70_000) % 4
+    found = cross_validate(x[rows], y[rows], 1, cv=3, sample_weight=weights[rows]).rmse[0]
+    labels = np.random.default_rng(0).integers(3, size=len(rows), dtype=np.uint8)
+    for fold in range(3):
+        copies = np.bincount(rows + 4 * (labels == fold))
+        both = np.tile(x, 2), np.tile(y, 2), np.tile(weights, 2) * copies
+        expected = reference.mean_squares(*both, 1, slice(4), slice(4, 8))
+        assert found[fold] ** 2 == pytest.approx(expected, rel=1e-9)
+
+
 @few
 @given(problems(ties=True) | problems())
 def test_learning_errors(problem):
@@ -154,29 +169,47 @@ def test_learning_errors(problem):
 
 
 @few
-@given(problems(ties=True) | problems())
-def test_noise_likelihoods(problem):
+@given(problems(ties=True) | problems(), st.booleans())
+def test_the_deviance_of_correlated_noise(problem, restricted):
     x, weights, order = np.sort(problem.x), problem.weights, problem.degree + 1
     y = np.where(np.arange(len(x)) == 3 + order, np.nan, problem.y)
-    rng, kept = np.random.default_rng(0), ~np.isnan(y)
-    lengths, shares = np.ptp(x) * rng.random((1, 2 * LANES)), rng.random((1, 2 * LANES))
+    rng, kept, gap = np.random.default_rng(0), ~np.isnan(y), np.ptp(x) / 10
     nodes, scales = np.linspace(x[0], x[-1], order), np.full(order, 2 / np.ptp(x))
-    rows = y, nodes, scales, rng.normal(size=order)
-    trends = Trends(read_only(x), np.sqrt(weights), *(row[None] for row in rows))
-    found = Likelihoods(np.empty((1, order, 2 * LANES)), *np.empty((2, 1, 2 * LANES)))
-    noise_likelihoods(trends, lengths, shares, np.empty((2, order + 1, order + 1, LANES)), found)
+    polynomial = (each[:, None] for each in (nodes, scales, rng.normal(size=order)))
+    trends = Trends(read_only(x), y[None], np.sqrt(weights)[None], *polynomial)
+    criterion = Criterion(rng.random(order), restricted, 0.0, gap, 9.0)
+    search = Search(np.ones(1), np.full((1, 2, order), np.inf), np.full((1, 6), np.inf))
+    models, room = rng.uniform(-1, 3, (2, LANES)), np.empty((2, order + 1, order + 1, LANES))
+    try_models(trends, criterion, models, 0.0, search, room)
 
-    x, y, weights = x[kept], y[kept], weights[kept]
+    x, y, weights, expected = x[kept], y[kept], weights[kept], []
     design = np.cumprod(np.c_[np.ones(len(x)), (x[:, None] - nodes[:-1]) * scales[:-1]], axis=1)
-    for model in range(2 * LANES):
-        noise = reference.noise_covariance(x, weights, lengths[0, model], shares[0, model])
+    for gaps, roughness in np.exp(models.T):
+        share = 1 / (1 + roughness * (1 - np.exp(-2 / gaps)))
+        noise = reference.noise_covariance(x, weights, gaps * gap, share)
         squares = [reference.generalised_squares(x, y, noise, d) for d in range(order)]
-        assert_allclose(found.squares[0, :, model], squares, rtol=1e-7)
-        log_det = np.linalg.slogdet(noise * weights)[1]
-        log_volume = np.linalg.slogdet(design.T @ np.linalg.solve(noise, design))[1]
-        assert (found.log_det[0, model], found.log_volume[0, model]) == pytest.approx(
-            (log_det, log_volume), abs=1e-8
-        )
+        volume = np.linalg.slogdet(design.T @ np.linalg.solve(noise, design))[1]
+        log_det = np.linalg.slogdet(noise * weights)[1] + restricted * volume
+        expected.append((len(x) - restricted * order) * np.log(squares) + log_det)
+    expected += criterion.penalties
+    assert_allclose(search.lowest[0, 1], expected.min(axis=0), atol=1e-6)
+    assert_allclose(search.best[0, :2], models[:, expected.min(axis=1).argmin()])
+
+
+@pytest.mark.parametrize("count", [200, 3000])
+@pytest.mark.parametrize("noise", ["varying", "correlated"])
+def test_noise_that_grows_with_x(count, noise):
+    rng = np.random.default_rng(1)
+    x, weights = rng.integers(0, 500, count) / 100, rng.uniform(0.5, 2, count)
+    y = (1 + x) * rng.normal(size=count) / np.sqrt(weights)
+    found = fit(x, y, 1, sample_weight=weights, noise=noise)
+    sizes = reference.noise_line(x, (y - found(x)) * np.sqrt(weights))
+    assert found.noise.std_ratio == pytest.approx(sizes.max() / sizes.min(), rel=0.1)
+    if count == 200:
+        length, share = found.noise.length_scale or 1, found.noise.share
+        shape = reference.noise_covariance(x, weights * np.mean(sizes**2) / sizes**2, length, share)
+        expected = found.noise.std**2 * reference.sandwich(x, weights, shape, 1)
+        assert_same_covariance(found.cov, expected, 0.03)
 
 
 @pytest.mark.parametrize("degree", [0, 1, 3])

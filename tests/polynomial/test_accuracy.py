@@ -54,8 +54,10 @@ def test_a_long_series_is_as_exact_as_its_distinct_points(spread, level, noise, 
     rng = np.random.default_rng(4)
     x, w = getattr(rng, spread)(size=1000), rng.random(1000)
     y = level + np.polyval(rng.normal(size=degree + 1), x) + noise * rng.normal(size=1000)
-    short = fit(x, y, degree, sample_weight=w)
-    long = fit(np.tile(x, 70), np.tile(y, 70), degree, sample_weight=np.tile(w, 70))
+    short = fit(x, y, degree, sample_weight=w, noise="independent")
+    long = fit(
+        np.tile(x, 70), np.tile(y, 70), degree, sample_weight=np.tile(w, 70), noise="independent"
+    )
     assert_allclose(long.coef, short.coef, rtol=2e-15)
     assert long.rmse == pytest.approx(short.rmse, rel=1e-12, abs=0)
     freedom = (1000 - degree - 1) / (70_000 - degree - 1)

@@ -89,8 +89,9 @@ def test_the_plot_of_a_fit(x):
     assert plot.polynomial_fit(fit.deriv(), ax=ax) is ax
 
 
-def test_the_plot_of_errors_against_degree():
+def test_the_plots_of_a_selection():
     chosen = polynomial.select_degree(X, Y)
+    assert "degree 3" in lines(plot.polynomial_fit(chosen))
     drawn = lines(plot.degree_errors(chosen))
     assert_array_equal(drawn["mean"].get_ydata(), chosen.cross_validation.mean_rmse)
     assert list(drawn["selected"].get_xdata()) == [3]

@@ -37,12 +37,13 @@ def test_a_fit_is_exact(x, y, weights, degree, width):
     assert abs(found(x).T - values).max() <= 1e-13 * max(abs(y).max(), abs(values).max())
 
 
-@given(X, Y, WEIGHTS, DEGREE, st.sampled_from(["correlated", "auto"]))
-def test_intervals_are_finite_and_nested(x, y, weights, degree, noise):
+@given(X, Y, WEIGHTS, DEGREE, st.sampled_from(["varying", "correlated", "auto"]))
+def test_intervals_are_finite_and_hold_the_fit(x, y, weights, degree, noise):
     found = fit(x, y, degree, sample_weight=weights, noise=noise)
     (low, high), (lower, higher) = found.interval(x), found.interval(x, kind="prediction")
     assert np.isfinite([lower, higher]).all()
-    assert np.all(np.diff([lower, low, found(x), high, higher], axis=0) >= 0)
+    assert np.all(np.diff([[low, lower], [found(x)] * 2, [high, higher]], axis=0) >= 0)
+    assert found.noise.share or np.all(higher >= high)
 
 
 @given(scaled(st.integers(-(10**6), 10**6), 5, unique=True), Y, st.integers(0, 10), DEGREE)
@@ -73,7 +74,7 @@ def test_select_degree(x, y, weights, cv):
 @given(X, Y, WEIGHTS, DEGREE)
 def test_learning_curve(x, y, weights, degree):
     found = learning_curve(x, y, degree, repeats=3, sample_weight=weights)
-    errors = found.to_frame().test_rmse
+    errors = found.to_frame()["mean"]
     assert errors[found.sweet_spot] <= 1.1 * max(errors.min(), 1e-15 * abs(y).max())
 
 

@@ -92,6 +92,21 @@ def test_each_column_has_its_own_noise_in_any_order_of_rows():
     assert np.isnan([found.stderr[1, 3], found.interval(DAYS[0])[0][3]]).all()
 
 
+def test_each_column_has_its_own_size_of_noise():
+    x = np.linspace(1, 9, 300)
+    table = np.random.default_rng(1).normal(size=(300, 3)) * np.c_[x, x**0, 10 - x]
+    table[:20, 2] = np.nan
+    found = fit(x, table, 1, nan_policy="omit")
+    assert_allclose(found.noise.std_ratio, [9, 1, 8.5], rtol=0.4)
+    assert repr(found.noise) == "Noise(correlated in 0 and varying in 2 of 3 fits)"
+    bands = np.array(found.interval([0, 5, 20], kind="prediction"))
+    assert_allclose(np.ptp(bands, axis=0)[2, :2], [4 * 20, 4], rtol=0.1)
+    for column in range(3):
+        alone = fit(x, table[:, column], 1, nan_policy="omit")
+        assert_allclose(bands[..., column], alone.interval([0, 5, 20], kind="prediction"))
+    assert_array_equal(fit(x, table[:, :2], 1, noise="independent").noise.std_ratio, 1)
+
+
 def test_the_noise_is_that_of_the_data_as_they_were():
     y = WANDERS[:, 0].copy()
     found, expected = fit(DAYS, y, 1), fit(DAYS, y, 1).stderr

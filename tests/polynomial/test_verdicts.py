@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.model_selection import TimeSeriesSplit
-from statsmodels.datasets import co2, engel, sunspots
+from statsmodels.datasets import co2, engel, macrodata, sunspots
 
 from fastmemo.polynomial import select_degree
 from tools import polynomial_verdicts as simulated
@@ -26,6 +26,13 @@ def allowance(rate):
         (simulated.covers, (simulated.even(500, 0.8),), 0.89),
         (simulated.covers, (simulated.even(500, 0.9),), 0.89),
         (simulated.covers, (simulated.uneven,), 0.89),
+        (simulated.selects, (simulated.growing(200), 2), 0.92),
+        (simulated.selects, (simulated.swelling, 4), 0.92),
+        (simulated.covers, (simulated.swelling,), 0.89),
+        (simulated.covers_numbers, (simulated.growing(200),), 0.91),
+        (simulated.covers_numbers, (simulated.growing(20_000),), 0.91),
+        (simulated.predicts, (simulated.growing(200), 0.95), 0.91),
+        (simulated.predicts, (simulated.even(200, 0.95), 1), 0.91),
         (simulated.learns, (2, 17, simulated.normal), 0.9),
     ],
 )
@@ -62,6 +69,20 @@ def test_sunspots_have_none():
     assert chosen.fit.noise.length_scale > 1
 
 
-def test_a_degree_that_chases_one_rich_household_is_ruled_out():
-    households = engel.load_pandas().data
-    assert select_degree(households.income, households.foodexp).degree == 2
+def test_spending_varies_more_among_the_rich():
+    households = engel.load_pandas().data.sort_values("income")
+    x, y = households.to_numpy().T
+    found = select_degree(x, y).fit
+    assert (found.degree, found.noise.share) == (2, 0)
+    low, high = found.interval(x, kind="prediction")
+    for third in np.array_split((low < y) & (y < high), 3):
+        assert third.mean() > 0.9
+    assert 5 * (high - low)[0] < (high - low)[-10]
+
+
+def test_the_bands_of_a_slow_wander_are_of_its_own_size():
+    rate = macrodata.load_pandas().data["unemp"]
+    level = select_degree(rate.index, rate).fit
+    assert np.ptp(level.interval(100, kind="prediction")) == pytest.approx(4 * rate.std(), rel=0.1)
+    assert np.ptp(level.interval(100)) < 1.5 * np.ptp(rate)
+    assert np.ptp(level.interval(999, kind="prediction")) > np.ptp(level.interval(999))

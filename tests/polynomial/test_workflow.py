@@ -191,7 +191,15 @@ def test_a_learning_curve_is_that_of_separate_fits():
 def test_the_posts_models_learn_and_do_not_overtrain(degree, repeats):
     curve = learning_curve(X, Y, degree, repeats=repeats)
     assert (curve.learns, curve.overtrains) == (True, False)
-    assert curve.test_rmse[curve.train_sizes == curve.sweet_spot] <= 1.1 * curve.test_rmse.min()
+    assert curve.mean[curve.train_sizes == curve.sweet_spot] <= 1.1 * curve.mean.min()
+
+
+def test_tiny_test_sets_do_not_move_the_sweet_spot():
+    """A line's true error is within a tenth of that at 27 points from about 10 points on."""
+    rng = np.random.default_rng(0)
+    spots = [learning_curve(rng.random(30), rng.normal(size=30), 1).sweet_spot for _ in range(40)]
+    assert 8 <= np.median(spots) <= 12
+    assert np.quantile(spots, 0.9) <= 14
 
 
 def test_noise_alone_triggers_no_verdict():

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
 from fastmemo.kernels.polynomial.basis import Basis, choose_basis
@@ -88,21 +89,32 @@ def mean_squares(points: Points, ladder: Ladder, out: Floats) -> None:
 
 
 @kernel
-def errors_without(points: Points, whole: Floats, ladder: Ladder, out: Floats) -> bool:
-    """`mean_squares` for a ladder that is fitted to the Gram matrix ``whole``, less the points'.
+def deal(values: Floats, labels: NDArray[np.uint8], places: Indices, out: Floats) -> None:
+    """Put each value at the next place of its label."""
+    for i in range(len(values)):
+        out[np.uintp(places[labels[i]])] = values[i]
+        places[labels[i]] += 1
 
-    Return False instead if the basis, or that matrix, depends too much on those points.
+
+@kernel
+def errors_without(
+    points: Points, edges: Indices, whole: Floats, ladder: Ladder, out: Floats
+) -> None:
+    """`mean_squares` for each run of points, whose sums are taken from the Gram matrix ``whole``.
+
+    Its row of ``out`` starts with -1 if the basis, or that matrix, depends too much on the run.
     """
     gram = ladder.system.gram
-    sum_gram(points, ladder.basis, gram)
-    for k in range(len(gram)):
-        for j in range(k + 1):
-            gram[k, j] = whole[k, j] - gram[k, j]
-    if not orthonormalise(ladder.system, whole, len(gram) - 1) < MAX_CONDITION:
-        return False
-    solve_ladder(ladder)
-    mean_squares(points, ladder, out)
-    return True
+    for fold in range(len(out)):
+        test = part(points, edges[fold], edges[fold + 1])
+        sum_gram(test, ladder.basis, gram)
+        for k in range(len(gram)):
+            for j in range(k + 1):
+                gram[k, j] = whole[k, j] - gram[k, j]
+        out[fold, 0] = -1
+        if orthonormalise(ladder.system, whole, len(gram) - 1) < MAX_CONDITION:
+            solve_ladder(ladder)
+            mean_squares(test, ladder, out[fold])
 
 
 @kernel

@@ -1,0 +1,193 @@
+"""Noise that neighbouring points share.
+
+Times the root of its point's weight, the noise has the same variance throughout. At two points it
+has the correlation ``share * exp(-distance / length)``: an Ornstein-Uhlenbeck process, plus
+independent noise.
+
+A model is a pair: the logarithm of its length, in typical gaps between points, and its roughness.
+That is the logarithm of the independent variance over what the correlated part gains in such a gap.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmemo._jit import kernel
+from fastmemo.kernels.polynomial.generic import as_vectors, filled
+from fastmemo.kernels.polynomial.normal_equations import System, orthonormalise
+from fastmemo.kernels.polynomial.points import LANES, Floats
+from fastmemo.kernels.polynomial.trends import Trends, weighted_row
+from fastmemo.kernels.simd import Vector, any_lane, load, multiply_add, splat
+from fastmemo.kernels.simd.exponential import exp
+
+SHORTEST = -1.5
+"""The least logarithm of a length."""
+
+
+class Criterion(NamedTuple):
+    """What a model is judged by: its deviance plus the penalty, at its best degree.
+
+    The likelihood is ``restricted`` to the residuals of the highest degree, or else it is the full
+    one. A sum of squares counts as at least ``floor``. No length is past ``gap * exp(longest)``.
+    """
+
+    penalties: Floats
+    restricted: bool
+    floor: float
+    gap: float
+    longest: float
+
+
+class Search(NamedTuple):
+    """The state of a pattern search, with a row for each series. It has ended where the step is 0.
+
+    ``lowest[series, 0]`` has each degree's criterion for independent noise, and ``[series, 1]`` its
+    least for correlated noise. ``best[series]`` has the best model, and then its criterion, length,
+    share and generalised sum of squares.
+    """
+
+    steps: Floats
+    lowest: Floats
+    best: Floats
+
+
+@kernel
+def try_models(
+    trends: Trends, criterion: Criterion, moves: Floats, finest: float, search: Search, room: Floats
+) -> bool:
+    """Try the `LANES` models that lie ``step * moves[:, lane]`` from each series' best.
+
+    If none is better, the step halves, and the search ends at ``finest``. If that is 0, the moves
+    are themselves the models. Return whether any search goes on. ``room`` is for two Gram
+    matrices, with a last axis for the lanes.
+    """
+    order, going = len(trends.coef), False
+    system = System(as_vectors(room[0]), as_vectors(room[1]))
+    tried, squares = filled((4, LANES), 0.0), filled((order,), splat(0.0, LANES))
+    log_dets = filled((LANES,), 0.0)
+    for series in range(len(search.steps)):
+        step, best = search.steps[series], search.best[series]
+        if not step:
+            continue
+        for lane in range(LANES):
+            for k in range(2):
+                tried[k, lane] = best[k] + step * moves[k, lane] if finest else moves[k, lane]
+            tried[0, lane] = min(max(tried[0, lane], SHORTEST), criterion.longest)
+            gaps = math.exp(tried[0, lane])
+            tried[2, lane] = gaps * criterion.gap
+            tried[3, lane] = 1 / (1 - math.exp(tried[1, lane]) * math.expm1(-2 / gaps))
+        lengths, shares = load(tried, 2 * LANES, LANES), load(tried, 3 * LANES, LANES)
+        count = _filter(trends, series, lengths, shares, system.gram, log_dets)
+        _sum_squares(trends, series, system, squares)
+
+        before = best[2]
+        for lane in range(LANES):
+            for k in range(order if criterion.restricted else 0):
+                log_dets[lane] -= 2 * math.log(system.inverse[k, k][lane])
+            for k in range(order):
+                misfit = math.log(max(squares[k][lane], criterion.floor))
+                value = (count - criterion.restricted * order) * misfit + log_dets[lane]
+                value += criterion.penalties[k]
+                kind = int(tried[3, lane] > 0)
+                if -np.inf < value < search.lowest[series, kind, k]:
+                    search.lowest[series, kind, k] = value
+                if -np.inf < value < best[2]:
+                    best[0], best[1], best[2] = tried[0, lane], tried[1, lane], value
+                    best[3], best[4], best[5] = tried[2, lane], tried[3, lane], squares[k][lane]
+        if finest and not best[2] < before - 0.01:
+            search.steps[series] = step / 2 if step > 2 * finest else 0.0
+        going |= search.steps[series] > 0
+    return going
+
+
+@kernel(inline=True)
+def _filter(
+    trends: Trends, series: int, length: Vector, share: Vector, gram: Floats, log_dets: Floats
+) -> int:
+    """Write the generalised `System.gram`, and the log determinant of the correlations.
+
+    A Kalman filter turns the basis polynomials and the residuals into independent surprises. It
+    keeps the variance of its state as ``doubt / det``, so that no step waits for a division.
+    Return the number of points.
+    """
+    zero, row = splat(0.0, LANES), filled((len(gram),), 0.0)
+    states, surprises = filled(row.shape, zero), filled(row.shape, zero)
+    for k in range(len(row)):
+        for j in range(k + 1):
+            gram[k, j] = zero
+    for lane in range(LANES):
+        log_dets[lane] = 0.0
+    doubt, det, decay, rate = share, zero + 1, zero, -1 / length
+    last, gap, count = trends.x[0], np.nan, 0
+    for i in range(len(trends.x)):
+        if math.isnan(trends.y[series, i]):
+            continue
+        if trends.x[i] - last != gap:
+            gap = trends.x[i] - last
+            decay = exp(rate * gap)
+        last, count, before = trends.x[i], count + 1, det
+        doubt = multiply_add(decay * decay, doubt, (1 - decay * decay) * share * det)
+        det = multiply_add(1 - share, det, doubt)
+        reciprocal = 1 / det
+        precision, gain = before * reciprocal, doubt * reciprocal
+        doubt *= 1 - share
+        if any_lane(det < 1e-200):
+            for lane in range(LANES):
+                log_dets[lane] += math.log(det[lane])
+            doubt, det = doubt * reciprocal, zero + 1
+
+        weighted_row(trends, series, i, row)
+        for k in range(len(row)):
+            forecast = states[k] * decay
+            surprises[k] = surprise = row[k] - forecast
+            states[k] = multiply_add(gain, surprise, forecast)
+            surprise *= precision
+            for j in range(k + 1):
+                gram[k, j] = multiply_add(surprise, surprises[j], gram[k, j])
+    for lane in range(LANES):
+        log_dets[lane] += math.log(det[lane])
+    return count
+
+
+@kernel(inline=True)
+def _sum_squares(trends: Trends, series: int, system: System, out: Floats) -> None:
+    """Orthonormalise a filtered system, and write the least sum of squares of each degree."""
+    (gram, inverse), order = system, len(out)
+    orthonormalise(system, gram, order)
+    squares = gram[order, order]
+    for k in range(order):
+        fitted = given = splat(0.0, LANES)  # The k-th orthonormal polynomial's share of y's parts.
+        for i in range(k + 1):
+            fitted += inverse[k, i] * gram[order, i]
+            for j in range(k, order):
+                given += inverse[k, i] * gram[j, i] * trends.coef[j, series]
+        squares -= fitted * fitted
+        out[k] = fitted + given
+    for k in range(order - 1, -1, -1):
+        out[k], squares = squares, squares + out[k] * out[k]
+
+
+@kernel
+def correlated_products(trends: Trends, lengths: Floats, shares: Floats, out: Floats) -> None:
+    """Add to ``out[series]`` a matrix that, plus its transpose, is a sum over all pairs of points.
+
+    That is of their correlation, times a weighted basis polynomial at each of the two.
+    """
+    order = len(trends.coef)
+    row, earlier = filled((order + 1,), 0.0), filled((order,), 0.0)
+    for series in range(len(out)):
+        last, gap, decay = -np.inf, np.nan, 0.0
+        for i in range(len(trends.x)):
+            if math.isnan(trends.y[series, i]):
+                continue
+            if shares[series] and trends.x[i] - last != gap:
+                gap = trends.x[i] - last
+                decay = math.exp(-gap / lengths[series])
+            last = trends.x[i]
+            weighted_row(trends, series, i, row)
+            for j in range(order):
+                reached = earlier[j] * decay
+                earlier[j] = reached + row[j]
+                for k in range(order):
+                    out[series, k, j] += row[k] * (shares[series] * reached + row[j] / 2)
