@@ -132,7 +132,7 @@ def _has_labels(kind: type) -> bool:
 
 def require_aligned(**columns: Any) -> None:
     """Refuse pandas objects that pair up one way by their labels, and another by position."""
-    indexes = [(name, each.index) for name, each in columns.items() if _has_labels(type(each))]
+    indexes = [(name, each.index) for name, each in columns.items() if _has_labels(each.__class__)]
     for (name, index), (other_name, other) in combinations(indexes, 2):
         if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
             continue

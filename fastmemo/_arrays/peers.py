@@ -12,7 +12,7 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 Library = Literal["numpy", "scipy.special", "sklearn.metrics"]
 
-_OUR_OWN = {np.ndarray, list, tuple, int, float, bool, str, type(None)}
+_USUAL = {np.ndarray, list, tuple, int, float, bool, str, type(None)}
 
 
 class RareInputError(ValueError):
@@ -32,7 +32,8 @@ def drop_in(
         @functools.wraps(function)
         def ours_or_theirs(*arguments: Any, **keywords: Any) -> Any:
             for value in (*arguments, *keywords.values()) if keywords else arguments:
-                if type(value) not in _OUR_OWN and _is_foreign(value) and _dispatches(library):
+                kind = value.__class__
+                if kind not in _USUAL and _is_foreign(kind) and _dispatches(library):
                     break
             else:
                 try:
@@ -47,8 +48,8 @@ def drop_in(
     return decorate
 
 
-def _is_foreign(value: Any) -> bool:
-    kind = type(value)
+@functools.cache
+def _is_foreign(kind: type) -> bool:
     is_array = hasattr(kind, "__dlpack__") or hasattr(kind, "__array_function__")
     return is_array and not issubclass(kind, (np.ndarray, np.generic))
 
