@@ -20,8 +20,7 @@ def require_consistent(run: Ensemble) -> None:
 
     _require_between(run.times, 0, run.steps)
     _require_between(run.pending_times, run.steps, run.total_steps)
-    if len(run.times):
-        _require_last_record(run)
+    _require_widths(run)
     if (passage := run._state.get(Levels.name)) is not None:
         require(
             len(run.times) + len(run.pending_times) == 0, "it has both times and a first passage"
@@ -51,12 +50,15 @@ def _require_sites(sites: Array, name: str, game: Game) -> None:
     require(inside, f"a particle in {name} is off the lattice")
 
 
-def _require_last_record(run: Ensemble) -> None:
-    """Check that the records belong to this state. The file's checksums vouch for earlier ones."""
-    total, squares = run._records["width_moments"][-1]
-    latest = [run._records["width"][:, -1]] if "width" in run._records else []
-    if run.times[-1] == run.steps:
-        latest.append((run.positions[:, -1] - run.positions[:, 0]).astype(np.int64))
-    for widths in latest:
-        agree = widths.sum() == total and widths @ widths == squares
-        require(agree, "its last widths do not add up to their sums")
+def _require_widths(run: Ensemble) -> None:
+    total, squares = run._records["width_moments"].T
+    narrowest, widest = run.game.particles - 1, run.game.sites - 1
+    possible = (total >= narrowest * run.replicas) & (total <= widest * run.replicas)
+    centre, rest = np.divmod(total, run.replicas)
+    require(possible & (squares - centre * (total + rest) >= rest), "its widths are impossible")
+    if (width := run._records.get("width")) is not None:
+        agree = (width.sum(axis=0) == total) & (np.einsum("rt,rt->t", width, width) == squares)
+        require(agree, "its widths do not add up to their sums")
+    if len(run.times) and run.times[-1] == run.steps:
+        latest = run.positions[:, -1] - run.positions[:, 0]
+        require(latest.sum(dtype=np.int64) == total[-1], "its last record and positions disagree")

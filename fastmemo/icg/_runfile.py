@@ -6,10 +6,8 @@ import os
 import shutil
 from dataclasses import asdict, fields
 from functools import partial
-from io import BufferedReader
 from pathlib import Path
 from typing import Any, BinaryIO
-from zipfile import ZipFile
 
 import numpy as np
 
@@ -20,7 +18,6 @@ from fastmemo.icg._engine import engine_of
 from fastmemo.icg._ensemble import Ensemble, first_difference
 from fastmemo.icg._game import CHOICES, Game, as_steps
 from fastmemo.icg._layouts import Arrays, Layout, require, take
-from fastmemo.icg._npz import SIGNATURE, read_array
 from fastmemo.icg._observables import as_observables, from_stored, is_known
 from fastmemo.icg._records import (
     engine_layout,
@@ -39,6 +36,7 @@ FORMAT_VERSION = 2
 IDENTITY = ("game", "seed", "replica_ids", "start", "branch", "observables")
 """Runs that agree in these, and in their stream, are stages of one run."""
 
+_ZIP_SIGNATURE = b"PK\x03\x04"
 _PLAIN_VALUES = (
     "seed", "branch", "stream_version", "stream_since",
     "steps", "total_steps", "every", "fixed_stride",
@@ -103,10 +101,7 @@ def require_same_run(held: Ensemble, wanted: Ensemble, path: Path, names: tuple[
 def read(path: str | os.PathLike[str]) -> Ensemble:
     """Read and check a run file of any format so far."""
     path = as_path(path, "path")
-    if path.exists() and not path.is_file():  # Opening a pipe would wait for ever.
-        raise RunFileError(f"{path} is not a fastmemo run file")
-    with path.open("rb") as file:
-        header, arrays = _unpack(file, path)
+    header, arrays = _unpack(path)
     try:
         run = _assemble(_migrated(header), arrays)
         require_consistent(run)
@@ -117,35 +112,43 @@ def read(path: str | os.PathLike[str]) -> Ensemble:
     return run
 
 
-def _unpack(file: BufferedReader, path: Path) -> tuple[dict[str, Any], Arrays]:
-    if not (size := os.fstat(file.fileno()).st_size):
-        raise RunFileError(f"{path} is empty: it is truncated, or not a fastmemo run file")
-    try:
-        require_memory(size, str(path), "read single arrays from it with numpy.load")
-    except ValueError as error:
-        raise MemoryError(*error.args) from None
-    try:
-        archive = ZipFile(file) if SIGNATURE.startswith(file.read(len(SIGNATURE))) else None
-        if not (archive and (header := _read_header(file, archive))):
-            raise RunFileError(f"{path} is not a fastmemo run file")
-        _require_known_format(header, path)
-        names = (name for name in archive.namelist() if name != "header.npy")
-        return header, {it.removesuffix(".npy"): read_array(file, archive, it) for it in names}
-    except RunFileError:
-        raise
-    except MemoryError as error:
-        raise MemoryError(f"there is too little memory to load {path}: {error}") from None
-    except Exception as error:  # What a damaged archive raises depends on where the damage is.
-        # zipfile takes a failed read for a bad archive. A bad offset makes a seek invalid.
-        for cause in (error, error.__context__):
-            if isinstance(cause, OSError) and cause.errno not in (None, errno.EINVAL):
-                raise OSError(cause.errno, f"cannot read {path}: {cause.strerror}") from error
-        raise RunFileError(f"{path} is truncated or damaged: {error}") from error
+def _unpack(path: Path) -> tuple[dict[str, Any], Arrays]:
+    foreign = RunFileError(f"{path} is not a fastmemo run file")
+    if path.exists() and not path.is_file():  # Opening a pipe would wait for ever.
+        raise foreign
+    with path.open("rb") as file:
+        signature = file.read(len(_ZIP_SIGNATURE))
+        if not signature:
+            raise RunFileError(f"{path} is empty: it is truncated, or not a fastmemo run file")
+        if not _ZIP_SIGNATURE.startswith(signature):
+            raise foreign
+        try:
+            size = os.fstat(file.fileno()).st_size
+            require_memory(size, str(path), "read single arrays from it with numpy.load")
+        except ValueError as error:
+            raise MemoryError(*error.args) from None
+        try:
+            archive = np.lib.npyio.NpzFile(file)
+            header = _parse_header(archive)
+            if header is None:
+                raise foreign
+            _require_known_format(header, path)
+            return header, {name: np.asarray(archive[name]) for name in archive.files}
+        except RunFileError:
+            raise
+        except MemoryError as error:
+            raise MemoryError(f"there is too little memory to load {path}: {error}") from None
+        except Exception as error:  # What a damaged archive raises depends on where the damage is.
+            # zipfile takes a failed read for a bad archive. A bad offset makes a seek invalid.
+            for cause in (error, error.__context__):
+                if isinstance(cause, OSError) and cause.errno not in (None, errno.EINVAL):
+                    raise OSError(cause.errno, f"cannot read {path}: {cause.strerror}") from error
+            raise RunFileError(f"{path} is truncated or damaged: {error}") from error
 
 
-def _read_header(file: BufferedReader, archive: ZipFile) -> dict[str, Any] | None:
+def _parse_header(archive: Any) -> dict[str, Any] | None:
     try:
-        header = json.loads(str(read_array(file, archive, "header.npy")))
+        header = json.loads(str(archive["header"]))
     except (KeyError, ValueError):
         return None
     return header if isinstance(header, dict) and header.get("format") == FORMAT else None

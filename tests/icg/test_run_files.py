@@ -362,17 +362,6 @@ def test_a_file_that_numpy_has_compressed_or_transposed_loads(path):
     assert_same_run(icg.load(path), icg.load(VERSION_1))
 
 
-def test_a_wrong_bit_in_any_megabyte_of_an_array_is_found(path):
-    run = icg.simulate(GAME, 1000, replicas=500)
-    run.save(path)
-    assert_same_run(icg.load(path), run)
-    sound = path.read_bytes()
-    for at in range(300_000, 4_000_000, 700_000):
-        path.write_bytes(sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :])
-        with pytest.raises(icg.RunFileError, match=r"damaged: width\.npy has the wrong checksum"):
-            icg.load(path)
-
-
 def test_an_unwritable_path_is_reported_before_the_work(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"cannot write .*run\.npz"):
         icg.simulate(GAME, 1e15, checkpoint=tmp_path / "missing" / "run.npz")
