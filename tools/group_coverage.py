@@ -23,7 +23,10 @@ LIKENESS = 0.7
 class Scenario(NamedTuple):
     groups: int
     rows: str
-    """"1", "10", or "uneven": log-normal, so that the largest of 20 has about a fifth of all."""
+    """"1", "10", or "uneven": log-normal, so that the largest of 20 has about a fifth of all.
+
+    "telling" is uneven too, and the positives of larger groups score lower.
+    """
     classes: str
     """"one" or "both" in a group, or "rare": both, with a tenth positive."""
     shared: float
@@ -33,7 +36,12 @@ class Scenario(NamedTuple):
 
     def draw(self, rng, other_auc=None):
         """Return labels, two models' scores, and the keywords that describe the rows."""
-        sizes = np.ceil(rng.lognormal(1.8, 1, self.groups)) if self.rows == "uneven" else self.rows
+        sizes = self.rows
+        if self.rows == "uneven":
+            sizes = np.ceil(rng.lognormal(1.8, 1, self.groups))
+        elif self.rows == "telling":
+            largeness = rng.normal(size=self.groups)
+            sizes = np.exp(1.8 + largeness) + rng.random(self.groups)  # rounded without bias
         groups = np.repeat(np.arange(self.groups), np.asarray(sizes).astype(int))
         labels = groups % 2
         if self.classes != "one":
@@ -46,6 +54,8 @@ class Scenario(NamedTuple):
         noise = np.sqrt(self.shared / 2) * effects[:, groups, labels]
         noise += np.sqrt(1 - self.shared) * rng.normal(size=noise.shape)
         noise = np.sqrt(LIKENESS) * noise[0] + np.sqrt(1 - LIKENESS) * noise[1:]
+        if self.rows == "telling":  # Over rows, largeness is N(1, 1), so the noise stays N(0, 1).
+            noise = np.where(labels, 0.84**0.5 * noise - 0.4 * (largeness[groups] - 1), noise)
         scores = noise + np.outer([distance(self.auc), distance(other_auc or self.auc)], labels)
         return labels, scores, {} if self.rows == "1" else {"groups": groups}
 
@@ -117,6 +127,7 @@ SCENARIOS = [
     Scenario(20, "uneven", "rare", 0.5),
     Scenario(20, "uneven", "both", 0.5, weighted=True),
     *(Scenario(100, "uneven", classes, 0.5) for classes in ("one", "both", "rare")),
+    *(Scenario(groups, "telling", "both", 0.5) for groups in (20, 100)),
 ]
 
 
