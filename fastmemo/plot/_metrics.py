@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -68,12 +68,12 @@ def threshold_sweep(
         top = _add_cost_scale(ax, best, costs)
         name, merit, height = "Cost (right scale)", sweep.cost(costs) / top, best.cost / top
         label = f"Best in-sample cost {best.cost:.3g}"
-    # Between two scores, a threshold does what the upper one does.
-    style = "steps-pre" if sweep.complete else "default"
+    # Between two scores, a threshold does what the upper one does. Given ones are only points.
+    style: dict[str, Any] = {"drawstyle": "steps-pre"} if sweep.complete else {"marker": "."}
     curves = {name: merit, "TPR": sweep.tpr, "TNR": sweep.tnr, "Precision": sweep.ppv}
-    for each, curve in curves.items():
+    for (each, curve), colour in zip(curves.items(), ("C0", "C1", "C2", "C4"), strict=True):
         width = 2.2 if each == name else 1.2
-        ax.plot(thresholds[drawn], curve[drawn], drawstyle=style, linewidth=width, label=each)
+        ax.plot(thresholds[drawn], curve[drawn], colour, lw=width, ms=4, label=each, **style)
 
     label += f", at {_rounded(best.threshold, thresholds)}"
     if abs(best.threshold) < _LARGEST_DRAWN:
@@ -111,17 +111,19 @@ def _spread_around(ax: Axes, optimum: float, ascending: Array) -> None:
         return
     lowest, highest = ascending.item(0), ascending.item(-1)
     room = _CRAMPED * (highest - lowest)
-    if 0 <= lowest < optimum < highest <= 1 and 1 - optimum < room:
+    # Neither scale below has a place for 0, nor the first for 1, so they end at other thresholds.
+    least = ascending[ascending > 0].min(initial=np.inf)
+    most = ascending[ascending < 1].max(initial=-np.inf)
+    if lowest >= 0 and highest <= 1 and 1 - room < optimum < most:
         ax.set_xscale("logit")
         ax.xaxis.set_major_formatter("{x:.15g}")
-        ax.set_xlim(max(lowest, 1e-3), min(highest, 1 - max((1 - optimum) / 100, 1e-16)))
-    elif 0 <= lowest < optimum < room:
+        ax.set_xlim(max(least, 1e-3), min(most, 1 - (1 - optimum) / 100))
+    elif lowest >= 0 and least < optimum < room:
         ax.set_xscale("log")
-        ax.set_xlim(left := max(lowest, optimum / 100), highest)
-        if highest < 100 * left:  # Here matplotlib may label minor ticks, which overprint.
-            ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-            ax.xaxis.set_major_formatter("{x:g}")
-            ax.xaxis.set_minor_formatter("")
+        ax.set_xlim(left := max(least, optimum / 100), highest)
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 3) if highest < 1000 * left else (1,)))
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter("")
     elif max(abs(optimum), typical := float(np.median(np.abs(ascending)))) < room / 4:
         ax.set_xscale("symlog", linthresh=typical)
 

@@ -63,6 +63,19 @@ def test_the_labels_of_a_short_log_axis_stay_apart(lowest):
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
 
 
+@pytest.mark.parametrize(("count", "is_linear"), [(21, True), (1001, False)])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_spread_axis_shows_nothing_beyond_the_given_thresholds(count, is_linear, mirrored):
+    """A line to 0 would be level on a log axis, and claim that the rates stay as they are."""
+    labels, scores, _ = normal_samples(5000, share=0.03, shift=2)
+    chances, thresholds = expit(2 * scores - 5.5), np.linspace(0, 1, count)
+    data = (1 - labels, 1 - chances) if mirrored else (labels, chances)
+    ax = plot.threshold_sweep(confusion_sweep(*data, thresholds=thresholds))
+    assert (ax.get_xscale() == "linear") == is_linear
+    left, right = ax.get_xlim()
+    assert is_linear or (right <= thresholds[-2] if mirrored else left >= thresholds[1])
+
+
 def test_given_thresholds_are_put_in_order():
     sweep = confusion_sweep([0, 1], [0.2, 0.8], thresholds=[0.9, 0.1, 0.5])
     drawn = lines(plot.threshold_sweep(sweep))
