@@ -54,9 +54,8 @@ def as_labels(value: Any, name: str) -> Labels:
 
 def _from_column(column: Any, name: str) -> Labels | None:
     """Let pandas or Polars encode its own text and categories. Return None for anything else."""
-    if type(column) is np.ndarray:
-        return None
-    if hasattr(type(column), "factorize") and column.dtype.kind in "OU":
+    dtype = getattr(column, "dtype", None)
+    if getattr(dtype, "kind", None) in ("O", "U") and hasattr(column, "factorize"):
         if column.dtype.name == "category":
             codes, names = getattr(column, "cat", column).codes, column.dtype.categories
         else:
@@ -66,14 +65,12 @@ def _from_column(column: Any, name: str) -> Labels | None:
             raise missing_label(name, codes.argmin())
         return _named(codes, names.tolist(), name)
 
-    polars = sys.modules.get("polars")
-    if polars is None or not isinstance(column, polars.Series):
+    if type(dtype).__name__ not in ("String", "Categorical", "Enum"):
         return None
-    if type(column.dtype) not in (polars.String, polars.Categorical, polars.Enum):
-        return None
+    polars = sys.modules["polars"]
     if column.has_nulls():
         raise missing_label(name, column.is_null().arg_max())
-    if column.dtype != polars.Enum:
+    if dtype != polars.Enum:
         column = column.cast(polars.Enum(column.unique().cast(polars.String)))
     return _named(column.to_physical().to_numpy(), column.dtype.categories.to_list(), name)
 

@@ -8,6 +8,7 @@ import numpy as np
 from fastmemo._arrays import Array
 from fastmemo._threads import get_num_threads, team, thread_map
 from fastmemo._threads.sorting import sort_in_place
+from fastmemo.kernels.metrics import task_count
 from fastmemo.kernels.metrics.merge import merge_levels
 from fastmemo.kernels.metrics.split import split_by_class
 from fastmemo.metrics._samples import Samples
@@ -18,8 +19,9 @@ _LONGEST_MERGE = 2**23  # A much longer one would keep Ctrl-C waiting.
 
 def negatives_first(samples: Samples) -> tuple[Array, int]:
     """Return the negatives' scores and then the positives', in order, and where those start."""
-    out = np.empty(len(samples.scores), samples.scores.dtype)
-    return out, split_by_class(team(1e-9 * len(out)), samples.positive, samples.scores, out)
+    _, positive, scores, _, _ = samples
+    out, before = np.empty(len(scores), scores.dtype), np.empty(task_count(len(scores)) + 1, int)
+    return out, split_by_class(team(1e-9 * len(out)), positive, scores, before, out)
 
 
 def sort_by_class(samples: Samples) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from fastmemo._arrays import Array, as_flag, drop_in
 from fastmemo._arrays.labels import as_pos_label
 from fastmemo.kernels.metrics.curves import drop_even_steps
 from fastmemo.metrics._dropins import warn_undefined
-from fastmemo.metrics._levels import find_levels
+from fastmemo.metrics._levels import find_levels, find_outcomes
 from fastmemo.metrics._samples import Samples, find_classes, scored_samples
 
 
@@ -52,8 +52,8 @@ def confusion_matrix_at_thresholds(
     (array([0., 1.]), array([1., 2.]), array([7, 2]))
     """
     samples = _one_against_rest(y_true, y_score, pos_label, sample_weight)
-    scores, fp, tp = (column[1:] for column in find_levels(samples, np.float64))
-    return fp[-1] - fp, fp, tp[-1] - tp, tp, scores.astype(samples.dtype, copy=False)
+    scores, fp, tp, tn, fn = (column[1:] for column in find_outcomes(samples, np.float64))
+    return tn, fp, fn, tp, scores.astype(samples.dtype, copy=False)
 
 
 @drop_in("sklearn.metrics")
@@ -140,11 +140,10 @@ def precision_recall_curve(
         is_kept[2:-1] = tp[1:-2] != tp[3:]
         kept = is_kept.nonzero()[0]
         scores, fp, tp = scores.take(kept), fp.take(kept), tp.take(kept)
-    fp += tp
-    fp[0] = 1  # Level 0 predicts no positives.
-    precision, recall = tp[::-1] / fp[::-1], tp[::-1] / (tp[-1] or 1)
-    precision[-1] = 1
     if tp[-1] == 0:
         warnings.warn("No positive class found in y_true, so the recall is set to 1", stacklevel=3)
-        recall[:-1] = 1
+    precision, recall = fp, tp  # Fresh memory would cost more than the copies do.
+    precision[:-1] = tp[:0:-1] / np.add(fp, tp, out=fp)[:0:-1]
+    recall[:-1] = tp[:0:-1] / tp[-1] if tp[-1] else 1
+    precision[-1], recall[-1] = 1, 0
     return precision, recall, scores[:0:-1].astype(samples.dtype, copy=False)

@@ -5,7 +5,7 @@ import numpy as np
 from fastmemo._arrays import Array
 from fastmemo._arrays.scores import comparable
 from fastmemo._threads import spans, team
-from fastmemo.kernels.metrics import TASK
+from fastmemo.kernels.metrics import TASK, task_count
 from fastmemo.kernels.metrics.given import count_outcomes, search_outcomes
 from fastmemo.metrics._samples import Samples
 
@@ -20,16 +20,18 @@ def count_at(samples: Samples, thresholds: Array) -> Array:
         first, *others = (count_at(samples.take(s), thresholds) for s in spans(size, _LONGEST_CALL))
         return sum(others, first)
 
+    positive, count = samples.positive.view(np.uint8), len(thresholds)
     bounds, reachable = comparable(thresholds, samples.scores.dtype)
-    positive, count = samples.positive.view(np.uint8), len(bounds)
     if samples.weights is None and count < _SEARCHED_FROM:
-        parts = np.zeros((-(-size // TASK), 4, count), np.int64)
+        parts = np.zeros((task_count(size), 4, count), np.int64)
         count_outcomes(team(5e-11 * size * count), positive, samples.scores, bounds, parts)
         outcomes = parts[0].copy()
     else:
         dtype = np.int64 if samples.weights is None else np.float64
-        parts = np.zeros((-(-size // max(TASK, 16 * count)), count + 1, 2), dtype)
-        order, outcomes = bounds.argsort(), np.empty((4, count), dtype)
+        tasks, copies = -(-size // max(TASK, 16 * count)), 8 if count < _SEARCHED_FROM else 1
+        parts = np.zeros((tasks, copies, count + 1, 2), dtype)
+        order = bounds.argsort(kind="stable")  # the fastest kind if they come in order
+        outcomes = np.empty((4, count), dtype)
         columns = positive, samples.scores, samples.weights
         search_outcomes(team(2e-9 * size), columns, bounds.take(order), order, parts, outcomes)
     if reachable is not True:

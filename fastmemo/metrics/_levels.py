@@ -42,16 +42,31 @@ class Levels(NamedTuple):
 
 def find_levels(samples: Samples, count_dtype: type = np.int64) -> Levels:
     """Sweep the samples. Weighted counts are float64, whatever ``count_dtype`` is."""
-    weights, size = samples.weights, len(samples.scores) + 1
-    # One block for both counts costs fewer page faults than two would.
-    counts: Array = np.empty((2, size), count_dtype if weights is None else np.float64)
-    levels = Levels(np.empty(size, samples.scores.dtype), counts[0], counts[1])
+    return _fill_levels(samples, _room_for_counts(samples, 2, count_dtype))
+
+
+def find_outcomes(samples: Samples, count_dtype: type = np.int64) -> tuple[Array, ...]:
+    """Return `find_levels`, and the negatives and positives below each level: ``tn`` and ``fn``."""
+    room = _room_for_counts(samples, 4, count_dtype)
+    scores, fp, tp = _fill_levels(samples, room)
+    tn, fn = room[2:, : len(fp)] if fp.base is room else (None, None)
+    return scores, fp, tp, np.subtract(fp[-1], fp, out=tn), np.subtract(tp[-1], tp, out=fn)
+
+
+def _room_for_counts(samples: Samples, rows: int, count_dtype: type) -> Array:
+    """One block costs fewer page faults than an array for each row would."""
+    dtype = count_dtype if samples.weights is None else np.float64
+    return np.empty((rows, len(samples.scores) + 1), dtype)
+
+
+def _fill_levels(samples: Samples, room: Array) -> Levels:
+    levels = Levels(np.empty(room.shape[1], samples.scores.dtype), room[0], room[1])
     levels.scores[0] = levels.fp[0] = levels.tp[0] = 0
     scores, fp, tp = levels.scores[1:], levels.fp[1:], levels.tp[1:]
-    if weights is None:
+    if samples.weights is None:
         return levels.first(1 + merge_classes(*sort_by_class(samples), scores, fp, tp))
     order, _ = sort_stably(samples.scores, descending=True, order=tp.view(np.int64), ranked=scores)
-    gather_signed(team(1e-9 * size), order, samples.positive, weights, tp)
+    gather_signed(team(1e-9 * len(order)), order, samples.positive, samples.weights, tp)
     return levels.first(1 + accumulate_levels(scores, tp, fp))
 
 

@@ -159,7 +159,7 @@ def above_all(highest: Any) -> Array:
 def midway(high: Any, low: Any, dtype: np.dtype[Any]) -> Array:
     """Return the values of ``dtype`` midway between scores, or ``high`` where there is none."""
     if dtype.kind != "f":
-        return high // 2 + low // 2 + (high | low) % 2
+        return np.asarray(high // 2 + low // 2 + (high | low) % 2)
     largest = np.float64(np.finfo(dtype).max)
     middle = (np.minimum(high, largest) / 2 + np.maximum(low, -largest) / 2).astype(dtype)
     return np.where((low < middle) & (middle <= high), middle, high)

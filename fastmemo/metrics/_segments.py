@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING
@@ -157,8 +156,9 @@ def _sorted_pieces(samples: Samples, codes: Array, sizes: Array) -> tuple[Array,
     for at in spans(len(codes), 16 * SPAN):
         deal_into_pieces(codes[at], samples.positive[at], samples.scores[at], cursors, pieces)
 
-    short, long, rest = [], [], pieces
-    for length, count in Counter(lengths.tolist()).items():
+    short, long, rest, counts = [], [], pieces, np.bincount(lengths)
+    for length in counts.nonzero()[0].tolist():
+        count = counts.item(length)
         rows, rest = rest[: count * length].reshape(count, length), rest[count * length :]
         if length > _TASK:
             long += list(rows)

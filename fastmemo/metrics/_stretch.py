@@ -4,7 +4,7 @@ import numpy as np
 
 from fastmemo._arrays import Array, read_only
 from fastmemo._threads import spans, thread_map
-from fastmemo.kernels.metrics.bins import BIN_COUNT, assign_bins, find_in_bins
+from fastmemo.kernels.metrics.bins import BIN_COUNT, assign_bins
 from fastmemo.metrics._gain import Goal
 from fastmemo.metrics._levels import Levels, find_levels
 from fastmemo.metrics._samples import SPAN, Samples
@@ -30,12 +30,7 @@ def find_stretch(samples: Samples, goal: Goal) -> tuple[Levels, tuple[float, flo
     np.cumsum(histogram.T, axis=1, out=edges[:, 1:])
     outline = Levels(np.arange(BIN_COUNT + 1)[::-1], *edges)
     first, last = _contending_bins(outline, goal)
-
-    def find(span: slice) -> Array:
-        indices = np.empty(span.stop - span.start, np.intp)
-        return indices[: find_in_bins(bins[span], first, last, indices)] + span.start
-
-    levels = find_levels(samples.take(np.concatenate(thread_map(find, spans(len(bins), 4 * SPAN)))))
+    levels = find_levels(samples.take(np.flatnonzero((first <= bins) & (bins <= last))))
     levels.fp[:] += outline.fp[first]
     levels.tp[:] += outline.tp[first]
     return levels, tuple(histogram[last + 1 :].sum(axis=0).tolist()), outline
@@ -49,8 +44,8 @@ def _contending_bins(outline: Levels, goal: Goal) -> tuple[int, int]:
     if fp.dtype.kind == "f":
         attained -= _WEIGHT_SLACK * (gain.per_fp * fp[-1] + gain.per_tp * tp[-1])
     # At best, all the positives in a bin score above all its negatives.
-    first, last = np.flatnonzero(gain.at(fp[:-1], tp[1:]) >= attained)[[0, -1]]
-    return first, last
+    contenders = np.flatnonzero(gain.at(fp[:-1], tp[1:]) >= attained)
+    return contenders.item(0), contenders.item(-1)
 
 
 def _bin_scores(scores: Array) -> Array:

@@ -15,7 +15,7 @@ from fastmemo._arrays.scores import as_thresholds
 from fastmemo.metrics._areas import area_under_roc
 from fastmemo.metrics._gain import Goal, as_costs, as_goal
 from fastmemo.metrics._given import count_at
-from fastmemo.metrics._levels import Levels, find_levels, warn_if_reversed
+from fastmemo.metrics._levels import Levels, find_outcomes, warn_if_reversed
 from fastmemo.metrics._optimum import BestThreshold, above_all, best_level
 from fastmemo.metrics._pcc import as_alpha, mix_rates
 from fastmemo.metrics._samples import Samples, binary_samples
@@ -154,7 +154,7 @@ class ConfusionSweep:
         area = f"roc_auc={self.roc_auc:.4f}, " if hasattr(self, "roc_auc") else ""
         return (
             f"ConfusionSweep({area}best in-sample pcc={best.pcc:.4f} at {best.threshold!r}, "
-            f"{len(self.thresholds):,} thresholds)"
+            f"{len(self.thresholds):,} threshold{'s' * (len(self.thresholds) > 1)})"
         )
 
 
@@ -215,7 +215,7 @@ def confusion_sweep(
 
 def complete_sweep(samples: Samples) -> ConfusionSweep:
     """Return the sweep of all distinct scores."""
-    scores, fp, tp = find_levels(samples)
+    scores, fp, tp, tn, fn = find_outcomes(samples)
     highest = scores.item(1)
     if scores.dtype.kind == "f":
         scores[0] = above_all(highest)
@@ -223,4 +223,4 @@ def complete_sweep(samples: Samples) -> ConfusionSweep:
         if highest == np.iinfo(scores.dtype).max:
             scores = scores.astype(np.int64 if scores.itemsize < 8 else object)
         scores[0] = highest + 1
-    return ConfusionSweep(scores, tp, fp, fp[-1] - fp, tp[-1] - tp, samples.dtype)
+    return ConfusionSweep(scores, tp, fp, tn, fn, samples.dtype)

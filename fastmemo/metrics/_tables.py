@@ -8,6 +8,7 @@ import numpy as np
 from fastmemo._arrays import Array, read_only, require_memory, require_same_length
 from fastmemo._arrays.labels import as_labels, number_jointly
 from fastmemo._threads import spans, team, thread_map
+from fastmemo.kernels.metrics import task_count
 from fastmemo.kernels.metrics.tables import tabulate, tabulate_binary
 from fastmemo.metrics._samples import SPAN
 from fastmemo.metrics._weights import check_weights
@@ -75,9 +76,9 @@ def as_predictions(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions:
 def _binary_table(rows: Array, columns: Array, weights: Array | None) -> Array | None:
     if rows.item(0) >> 1 or columns.item(-1) >> 1:  # This spares most other labels a pass.
         return None
-    table = np.zeros((2, 2), np.int64 if weights is None else np.float64)
-    is_binary = tabulate_binary(team(3e-10 * len(rows)), rows, columns, weights, table)
-    return table if is_binary else None
+    parts = np.empty((task_count(len(rows)), 4), np.int64 if weights is None else np.float64)
+    is_binary = tabulate_binary(team(3e-10 * len(rows)), rows, columns, weights, parts)
+    return parts[0].reshape(2, 2).copy() if is_binary else None
 
 
 def cross_tabulate(

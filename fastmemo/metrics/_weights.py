@@ -7,6 +7,7 @@ import numpy as np
 
 from fastmemo._arrays import Array, RareInputError, as_floats, as_vector, as_weights
 from fastmemo._threads import team
+from fastmemo.kernels.metrics import task_count
 from fastmemo.kernels.metrics.checks import weight_range
 
 MAX_WEIGHT = 1e280
@@ -20,7 +21,10 @@ def check_weights(sample_weight: Any, length: int) -> tuple[Array | None, bool]:
         weights = as_vector(as_floats(sample_weight, "sample_weight"), "sample_weight")
     except TypeError as error:
         raise RareInputError(*error.args) from None
-    low, high = weight_range(team(1e-10 * length), weights) if len(weights) == length else (0, 0)
+    low = high = 0.0
+    if len(weights) == length:
+        ends = np.empty((task_count(length), 2), np.int64)
+        low, high = weight_range(team(1e-10 * length), weights, ends)
     if low >= 0 and 0 < high <= MAX_WEIGHT:
         return weights, low == 0
     try:

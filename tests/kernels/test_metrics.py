@@ -10,14 +10,15 @@ from hypothesis import strategies as st
 from fastmemo import metrics
 from fastmemo._arrays import read_only
 from fastmemo._threads import team
-from fastmemo.kernels.metrics import bins, checks, curves, merge, pairs, split, tables
+from fastmemo.kernels.metrics import bins, checks, curves, merge, pairs, split, tables, task_count
+from fastmemo.metrics._classes import negatives_first
 from fastmemo.metrics._delong import placements
 from fastmemo.metrics._gain import Goal
 from fastmemo.metrics._given import count_at
 from fastmemo.metrics._levels import find_levels
 from fastmemo.metrics._optimum import threshold_between
 from fastmemo.metrics._resampling import resample
-from fastmemo.metrics._samples import binary_samples
+from fastmemo.metrics._samples import Samples, binary_samples
 from fastmemo.reference import metrics as reference
 from tests.metrics.strategies import generators, samples
 
@@ -38,9 +39,10 @@ def test_tabulate_binary(has_weights, rng, size, stray):
     if stray is not None:
         pair[rng.integers(2), rng.integers(size)] = stray
     weights = read_only(rng.integers(9, size=size) / 4) if has_weights else None
-    table = np.zeros((2, 2), float if has_weights else int)
-    assert tables.tabulate_binary(team(1), *map(read_only, pair), weights, table) == (not stray)
+    parts = np.zeros((task_count(size), 4), float if has_weights else int)
+    assert tables.tabulate_binary(team(1), *map(read_only, pair), weights, parts) == (not stray)
     listed = weights.tolist() if has_weights else None
+    table = parts[0].reshape(2, 2)
     assert stray or table.tolist() == reference.tabulate(*pair.tolist(), listed, (2, 2))
 
 
@@ -48,7 +50,9 @@ def test_tabulate_binary(has_weights, rng, size, stray):
 def test_weight_range(rng, size, odd):
     weights = rng.random(size)
     weights[rng.integers(size)] = odd
-    low, high = checks.weight_range(team(1), read_only(weights))
+    low, high = checks.weight_range(
+        team(1), read_only(weights), np.empty((task_count(size), 2), int)
+    )
     assert ((low, high) if low >= 0 and high >= 0 else None) == reference.weight_range(
         weights.tolist()
     )
@@ -68,11 +72,8 @@ def test_tabulate(rng, size, has_weights):
 def test_split_by_class(sample, copies):
     positive, scores = (np.tile(each, copies) for each in sample[:2])
     negatives, positives = reference.split_by_class(positive.tolist(), scores.tolist())
-    out = np.empty_like(scores)
-    assert split.split_by_class(team(1), read_only(positive), read_only(scores), out) == len(
-        negatives
-    )
-    assert out.tolist() == negatives + positives
+    out, boundary = negatives_first(Samples(scores.dtype, read_only(positive), read_only(scores)))
+    assert (out.tolist(), boundary) == (negatives + positives, len(negatives))
 
 
 @given(samples(("f8",)), st.sampled_from([None, -1, 2, np.nan]))
@@ -198,13 +199,6 @@ def test_assign_bins(sample, centre, reach):
     bins.assign_bins(scores, centre, reach, found)
     assert found.tolist() == reference.assign_bins(scores.tolist(), centre, reach, bins.BIN_COUNT)
     assert found.tolist() == sorted(found, reverse=True)
-
-
-@given(generators, st.integers(1, 150), st.integers(0, 9), st.integers(0, 9))
-def test_find_in_bins(rng, size, first, last):
-    found, indices = read_only(rng.integers(10, size=size, dtype=np.uint16)), np.empty(size, int)
-    count = bins.find_in_bins(found, first, last, indices)
-    assert indices[:count].tolist() == reference.find_in_bins(found.tolist(), first, last)
 
 
 @pytest.mark.parametrize("grouped", [False, True])

@@ -87,7 +87,7 @@ def test_what_cannot_be_answered_is_refused():
     with pytest.raises(ValueError, match="only one class"):
         total.update([1], [0.9]).sweep()
     sweep = total.update([0], [0.1]).sweep()
-    assert repr(sweep) == "ConfusionSweep(best in-sample pcc=1.0000 at 0.5, 1 thresholds)"
+    assert repr(sweep) == "ConfusionSweep(best in-sample pcc=1.0000 at 0.5, 1 threshold)"
     with pytest.raises(AttributeError, match="keeps too little"):
         _ = sweep.roc_auc
     with pytest.raises(ValueError, match="same thresholds"):

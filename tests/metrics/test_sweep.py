@@ -130,6 +130,7 @@ def test_ties_stay_together():
 )
 def test_the_threshold_lies_between_where_there_is_room(scores, threshold):
     assert best_threshold([0, 1], scores).threshold == threshold
+    assert confusion_sweep([0, 1], scores).best().threshold == threshold
 
 
 def test_log_probabilities_of_zero_are_accepted():

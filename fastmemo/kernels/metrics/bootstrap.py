@@ -36,7 +36,7 @@ def _split_mix(state: Any) -> tuple[Any, Any]:
     return state, bits ^ (bits >> np.uint64(31))
 
 
-@kernel
+@kernel(inner=True)
 def _draw(state: Any, draws: NDArray[Any]) -> Any:
     """Count each item's draws with replacement, in a byte: 256 have a chance below 1e-500."""
     size = np.uint64(len(draws))
@@ -52,7 +52,7 @@ def _draw(state: Any, draws: NDArray[Any]) -> Any:
     return state
 
 
-@kernel
+@kernel(inner=True)
 def _count_left_out(draws: NDArray[Any]) -> int:
     left_out = np.uint32(0)
     for i in range(len(draws)):
@@ -60,7 +60,7 @@ def _count_left_out(draws: NDArray[Any]) -> int:
     return int(left_out)
 
 
-@kernel
+@kernel(inner=True)
 def _resample(state: Any, draws: NDArray[Any], drawn_above: NDArray[Any]) -> tuple[Any, int]:
     """Resample one class until some sample is left out. Return the state, and how many are."""
     left_out = 0
@@ -134,7 +134,7 @@ def tune_group_resamples(
         rates[resample, 1] = 1 - left_fp[fp[cut]] / left_fp[-1]
 
 
-@kernel
+@kernel(inner=True)
 def _weigh_draws(
     draws: NDArray[Any],
     groups: NDArray[Any],
@@ -152,7 +152,7 @@ def _weigh_draws(
     return drawn > 0 and left > 0
 
 
-@kernel
+@kernel(inner=True)
 def _tune(
     ladder: Ladder, prices: Any, drawn_fp: Any, drawn_tp: Any, neighbours: NDArray[Any]
 ) -> int:

@@ -61,12 +61,14 @@ def _scan_part(
         found[0] = True
 
 
-@kernel(allocates=True)
-def weight_range(board: Board, weights: NDArray[Any]) -> tuple[float, float]:
-    """Return the least and the greatest weight. If any is negative or NaN, so is one of these."""
-    ends = np.empty((-(-len(weights) // TASK), 2), np.int64)
+@kernel
+def weight_range(board: Board, weights: NDArray[Any], ends: NDArray[Any]) -> tuple[float, float]:
+    """Return the least and the greatest weight. If any is negative or NaN, so is one of these.
+
+    ``ends`` is scratch, with two int64 for each task.
+    """
     share(board, len(ends), _range_part, (weights, ends))
-    low, high = ends[0]
+    low, high = ends[0, 0], ends[0, 1]
     for task in range(len(ends)):
         low, high = min(low, ends[task, 0]), max(high, ends[task, 1])
     return simd.reinterpret(low, np.float64), simd.reinterpret(high, np.float64)

@@ -51,16 +51,18 @@ def search_outcomes(
 ) -> None:
     """Search for each score among the bounds, whose own places are ``order``.
 
-    ``columns`` is (positive, scores, weights or None). ``parts`` has zeros for each task's
-    histogram: ``[task, bounds reached, class]``.
+    ``columns`` is (positive, scores, weights or None). ``parts`` has zeros for histograms:
+    ``[task, copy, bounds reached, class]``. Samples take turns at a power of two of copies, so that
+    with few bounds a sum need not wait for the last.
     """
     positive, scores, weights = columns
     share(board, len(parts), _search_part, (positive, scores, weights, ascending, parts))
-    histogram, count = parts[0], len(ascending)
-    for task in range(1, len(parts)):
+    histogram, count = parts[0, 0], len(ascending)
+    for part in range(1, parts.shape[0] * parts.shape[1]):
+        other = parts[part // parts.shape[1], part % parts.shape[1]]
         for k in range(count + 1):
-            histogram[k, 0] += parts[task, k, 0]
-            histogram[k, 1] += parts[task, k, 1]
+            histogram[k, 0] += other[k, 0]
+            histogram[k, 1] += other[k, 1]
     tp = fp = tn = fn = 0 * histogram[0, 0]
     for k in range(count):
         tn, fn = tn + histogram[k, 0], fn + histogram[k, 1]
@@ -74,7 +76,7 @@ def _search_part(
     task: int, positive: Any, scores: Any, weights: Any, ascending: Any, parts: Any
 ) -> None:
     # A block of binary searches goes in step, so that none waits for a load or a branch.
-    reached, histogram = simd.stack_array(_BLOCK, np.uintp), parts[task]
+    reached, copies = simd.stack_array(_BLOCK, np.uintp), parts[task]
     stop = len(scores) * (task + 1) // len(parts)
     for start in range(len(scores) * task // len(parts), stop, _BLOCK):
         block, left = scores[start : min(start + _BLOCK, stop)], len(ascending) + 1
@@ -86,5 +88,5 @@ def _search_part(
                 reached[i] += step * np.uintp(block[i] >= bounds[reached[i]])
             left -= left // 2
         for i in range(len(block)):
-            at = np.uintp(start + i)
-            histogram[reached[i], positive[at]] += 1 if weights is None else weights[at]
+            at, copy = np.uintp(start + i), np.uintp(i & (len(copies) - 1))
+            copies[copy, reached[i], positive[at]] += 1 if weights is None else weights[at]

@@ -46,7 +46,7 @@ def _step(merge: Any, cursor: Any) -> Any:
     return _record(merge, cursor, i, j, score)
 
 
-@kernel
+@kernel(inner=True)
 def _finish(merge: Any, cursor: Any, stop: Any) -> int:
     """Merge until ``stop`` samples are left, and return where the levels end."""
     while cursor[0] > 0 and cursor[1] > 0 and cursor[0] + cursor[1] > stop:

@@ -10,13 +10,15 @@ from fastmemo.kernels.metrics import TASK
 from fastmemo.kernels.sharing import Board, share
 
 
-@kernel(allocates=True)
+@kernel
 def split_by_class(
-    board: Board, positive: NDArray[Any], values: NDArray[Any], out: NDArray[Any]
+    board: Board, positive: NDArray[Any], values: NDArray[Any], before: Any, out: NDArray[Any]
 ) -> int:
-    """Write the negatives' values and then the positives', and return where those start."""
-    tasks = -(-len(values) // TASK)
-    before = np.empty(tasks + 1, np.int64)
+    """Write the negatives' values and then the positives', and return where those start.
+
+    ``before`` is scratch, with an integer for each task and one more.
+    """
+    tasks = len(before) - 1
     before[0] = 0
     share(board, tasks, _count_part, (positive, before))
     for task in range(tasks):

@@ -10,44 +10,39 @@ from fastmemo.kernels.metrics import TASK
 from fastmemo.kernels.sharing import Board, share
 
 
-@kernel(allocates=True)
+@kernel
 def tabulate_binary(
-    board: Board,
-    rows: NDArray[Any],
-    columns: NDArray[Any],
-    weights: NDArray[Any] | None,
-    table: NDArray[Any],
+    board: Board, rows: NDArray[Any], columns: NDArray[Any], weights: Any, parts: NDArray[Any]
 ) -> bool:
-    """Fill a 2 x 2 table as `tabulate` does, unless a label is neither 0 nor 1. Say if it did.
+    """Do as `tabulate` does, unless a label is neither 0 nor 1. Say whether it did.
 
-    Checking and counting share one pass, because reading the labels is most of the cost.
+    ``parts`` has four cells for each task, and their sum is left in ``parts[0]``. Checking and
+    counting share one pass, because reading the labels is most of the cost.
     """
-    parts = np.empty((-(-len(rows) // TASK), 4), table.dtype)
     if weights is None:
         share(board, len(parts), _count_part, (rows, columns, parts))
     else:
         share(board, len(parts), _weigh_part, (rows, columns, weights, parts))
-    for task in range(len(parts)):
-        if parts[task, 0] < 0:
-            return False
+    is_binary = parts[0, 0] >= 0
+    for task in range(1, len(parts)):
+        is_binary &= parts[task, 0] >= 0
         for cell in range(4):
-            table[cell // 2, cell % 2] += parts[task, cell]
-    return True
+            parts[0, cell] += parts[task, cell]
+    return is_binary
 
 
 @kernel
 def _count_part(task: int, rows: Any, columns: Any, parts: Any) -> None:
     part = slice(task * TASK, (task + 1) * TASK)
     rows, columns = rows[part], columns[part]
-    bits = in_row = in_column = in_both = 0
+    is_stray: Any = False
+    in_row = in_column = in_both = np.uint16(0)  # Narrow sums fill more lanes, and hold a task.
     for i in range(len(rows)):
-        row: Any = np.int64(rows[i])
-        column: Any = np.int64(columns[i])
-        bits |= row | column
-        in_row += row
-        in_column += column
-        in_both += row & column
-    parts[task, 0] = -1 if bits >> 1 else len(rows) - in_row - in_column + in_both
+        is_stray |= (np.uint64(rows[i]) | np.uint64(columns[i])) > np.uint64(1)
+        row, column = np.uint16(rows[i]), np.uint16(columns[i])
+        in_row, in_column = np.uint16(in_row + row), np.uint16(in_column + column)
+        in_both = np.uint16(in_both + (row & column))
+    parts[task, 0] = -1 if is_stray else len(rows) - np.int64(in_row + in_column - in_both)
     parts[task, 1], parts[task, 2], parts[task, 3] = in_column - in_both, in_row - in_both, in_both
 
 
