@@ -11,7 +11,7 @@ import numba
 import numba.extending
 from numba.core.compiler_lock import global_compiler_lock
 
-from fastmemo._jit.pieces import PieceCompiler
+from fastmemo._jit.pieces import GlueCompiler, PieceCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,7 +34,12 @@ if sys.platform != "win32":
 def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(
-    *, inline: bool = ..., inner: bool = ..., allocates: bool = ..., fastmath: Collection[str] = ...
+    *,
+    inline: bool = ...,
+    inner: bool = ...,
+    glue: bool = ...,
+    allocates: bool = ...,
+    fastmath: Collection[str] = ...,
 ) -> Callable[[Function], Function]: ...
 def kernel(
     function: Any = None,
@@ -42,6 +47,7 @@ def kernel(
     *,
     inline: bool = False,
     inner: bool = False,
+    glue: bool = False,
     allocates: bool = False,
     fastmath: Collection[str] = (),
 ) -> Any:
@@ -55,6 +61,9 @@ def kernel(
         The function is a piece of other kernels, and is compiled into each of them.
     inner
         The same, but LLVM may leave it a call. That compiles sooner than a kernel of its own.
+    glue
+        As ``inline``, for a piece that mostly calls others. It is optimised only within its
+        caller, which compiles sooner, but may leave a tight loop of its own slower.
     allocates
         The kernel creates arrays. Other kernels are built without Numba's reference counting,
         whose atomic operations would otherwise stay in their loops.
@@ -62,6 +71,8 @@ def kernel(
         Single LLVM flags, such as ``{"contract"}``. They never spread to callees.
     """
     options = (_PIECE if inline or inner else _OPTIONS) | {"fastmath": set(fastmath) or False}
+    if glue:
+        inline, options = True, options | {"pipeline_class": GlueCompiler}
 
     def decorate(function: Any) -> Any:
         if inline or inner:

@@ -22,6 +22,16 @@ class PieceCompiler(Compiler):
         return super().define_pipelines()
 
 
+class GlueCompiler(PieceCompiler):
+    """Also leave a piece's optimisation to its callers, which would repeat it anyway."""
+
+    def define_pipelines(self) -> Any:
+        pipelines = super().define_pipelines()
+        with contextlib.suppress(AttributeError):
+            replace(self.state.library, "_optimize_final_module", lambda: None)
+        return pipelines
+
+
 def replace(owner: Any, name: str, value: Any) -> None:
     """Set one of Numba's attributes, or raise AttributeError if it no longer has that name."""
     getattr(owner, name)
