@@ -61,10 +61,10 @@ def play_batch(batch: Batch) -> PlayedBatch:
         fields["custom"] = np.zeros((len(customs), *shape))
         fields["argument"] = argument = np.zeros(game.particles + 1, np.int64)
         records.update(zip((each.array for each in customs), fields["custom"], strict=True))
-    if probes := {name: fields.pop(name) for name in Probes._fields if name in fields}:
-        fields["probes"] = Probes(game.sites, **probes)
+    probed = {name: fields.pop(name) for name in Probes._fields if name in fields}
+    probes = Probes(game.sites, **probed) if probed else None
 
-    engine.advance(state, batch.now, batch.stop, read_only(batch.times), Records(**fields))
+    engine.advance(state, batch.now, batch.stop, read_only(batch.times), Records(**fields), probes)
     if customs and argument[-1]:
         for each in customs:
             each.at(argument[:-1])

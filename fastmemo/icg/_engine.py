@@ -9,7 +9,7 @@ from fastmemo.icg._game import Game
 from fastmemo.icg._layouts import Arrays, Layout
 from fastmemo.icg._parallel import Parallel
 from fastmemo.icg._sequential import Sequential
-from fastmemo.kernels.icg import Records
+from fastmemo.kernels.icg import Probes, Records
 
 
 class Engine(Protocol):
@@ -41,7 +41,15 @@ class Engine(Protocol):
     def check(self, state: Arrays, steps: Array) -> None:
         """Raise ValueError unless the engine's arrays, read from a file, are safe to play."""
 
-    def advance(self, state: Arrays, now: int, stop: int, times: Array, records: Records) -> None:
+    def advance(
+        self,
+        state: Arrays,
+        now: int,
+        stop: int,
+        times: Array,
+        records: Records,
+        probes: Probes | None,
+    ) -> None:
         """Take ``state`` from step ``now`` to ``stop``, and fill ``records`` at ``times``.
 
         ``times`` are ordered and lie in that range, ends included. The state at a step must depend

@@ -2,29 +2,35 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastmemo._arrays import Array, require_memory
-from fastmemo._threads import spans, thread_map
 from fastmemo.icg._game import Game, as_game
 from fastmemo.icg._tables import as_frame
-from fastmemo.special import logsumexp, softmax
+from fastmemo.kernels.icg import weight_ratios
 
 if TYPE_CHECKING:
     import pandas
 
-MAX_TERMS = 10**10
-
-_TERMS_PER_TASK = 2**17
-_COLDEST = 1e4  # Past this, float64 sees the ground states and nothing else.
+_COLDEST = 600.0  # Here float64 already sees only the ground states, and exp(beta) still fits it.
+_QUICK_SITES = 10**7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Equilibrium:
-    """Each possible width, its probability, their mean, and the mean energy."""
+    """The result of `equilibrium`.
+
+    Attributes
+    ----------
+    widths, probability
+        Each possible width, and its chance.
+    mean_width, mean_energy
+        The exact means.
+    """
 
     widths: Array
     probability: Array
@@ -67,22 +73,18 @@ def equilibrium(game: Game) -> Equilibrium:
     require_boltzmann(as_game(game), "equilibrium")
     if game.particles == 1:
         return Equilibrium(np.zeros(1, np.int64), np.ones(1), 0.0, 0.0)
-    if game.beta and (terms := _thermal_terms(game)) > MAX_TERMS:
-        raise ValueError(
-            f"game is too large: with temperature its equilibrium is a sum of {terms:.2g} terms, "
-            f"and the limit is {MAX_TERMS:.0e}"
-        )
     require_memory(
         5 * 8 * (game.sites - game.particles), "the equilibrium of game", "use fewer sites"
     )
 
     widths = np.arange(game.particles - 1, game.sites, dtype=np.int64)
-    log_weights = _thermal_log_weights(game) if game.beta else _log_counts(game, widths)
+    # The sums start from the widest, near which the weight lies unless the ratios are near 1.
+    log_weights = np.zeros(len(widths))
+    if len(widths) > 1:
+        np.cumsum(-_log_ratios(game)[::-1], out=log_weights[-2::-1])
     if game.walls == "periodic":
         log_weights[-1] -= _clipped(game.beta)  # The widest lattice has a pair across the seam.
-    else:
-        log_weights += np.log(game.sites - widths)
-    probability = softmax(log_weights)
+    probability = _normalised(log_weights, 1 if game.walls == "periodic" else game.sites - widths)
     return Equilibrium(widths, probability, float((probability * widths).sum()), _mean_energy(game))
 
 
@@ -106,11 +108,35 @@ def cluster_chances(game: Game, beta: float) -> Array:
     multiple of ``C(N, c) C(H - 1, c - 1)`` on a ring. Their energy is ``N - c``.
     """
     places = game.sites - game.particles + (game.walls != "periodic")
-    fewer = np.arange(1.0, min(game.particles, places))
-    log_ratios = np.log((game.particles - fewer) * (places - fewer) / (fewer * (fewer + 1)))
-    log_weights = np.append(0.0, np.cumsum(log_ratios + _clipped(beta)))
-    weights = np.exp(log_weights - log_weights.max())  # `softmax` would take a second to compile.
-    return weights / weights.sum()
+    return _group_chances(game.particles, places, beta)
+
+
+def _group_chances(particles: int, places: int, beta: float) -> Array:
+    fewer = np.arange(1.0, min(particles, places))
+    log_ratios = np.log((particles - fewer) * (places - fewer) / (fewer * (fewer + 1)))
+    return _normalised(np.append(0.0, np.cumsum(log_ratios + _clipped(beta))))
+
+
+def _normalised(log_weights: Array, factors: Array | int = 1) -> Array:
+    """Return chances in place of log weights. `softmax` would take seconds to compile."""
+    log_weights -= log_weights.max()
+    weights = np.exp(log_weights, out=log_weights)
+    weights *= factors
+    weights /= weights.sum()
+    return weights
+
+
+def _log_ratios(game: Game) -> Array:
+    """Return the log of the factor by which each further empty site inside adds to the weight."""
+    gaps, holes = game.particles - 1, game.sites - game.particles
+    if game.beta == 0:
+        return np.log1p((gaps - 1) / np.arange(1, holes + 1))
+    # With j gaps open, one more empty site multiplies the lattices by h / (h - j + 1).
+    chances = _group_chances(gaps, holes, game.beta)
+    beyond = (chances * holes / (holes - np.arange(len(chances)))).sum()
+    ratios = np.empty(holes)
+    weight_ratios(gaps, math.exp(_clipped(game.beta)), beyond, ratios)
+    return np.log(ratios, out=ratios)
 
 
 def _mean_energy(game: Game) -> float:
@@ -133,41 +159,4 @@ def quick_mean_width(game: Game) -> float | None:
         return game.sites * (game.particles - 1) / game.particles
     if game.beta == 0:
         return (game.particles - 1) * (game.sites + 1) / (game.particles + 1)
-    is_quick = _thermal_terms(game) <= MAX_TERMS // 100 and game.sites <= 10**7
-    return equilibrium(game).mean_width if is_quick else None
-
-
-def _thermal_terms(game: Game) -> int:
-    holes = game.sites - game.particles
-    return holes * min(game.particles - 1, holes)
-
-
-def _log_counts(game: Game, widths: Array) -> Array:
-    """Return ``log C(k - 1, N - 2)`` relative to the widest k, near which the weight lies."""
-    log_ratios = np.log1p((2 - game.particles) / widths[:-1])
-    return np.append(np.cumsum(log_ratios[::-1])[::-1], 0.0)
-
-
-def _thermal_log_weights(game: Game) -> Array:
-    """Return the log of the Boltzmann weight of all lattices with h holes inside, for each h."""
-    from scipy.special import gammaln
-
-    gaps, holes = game.particles - 1, game.sites - game.particles
-    beta = _clipped(game.beta)
-    opened = np.arange(1, min(gaps, holes) + 1)
-    # Energies count from the ground state, so that a large beta does not swamp the counts.
-    ground = len(opened) if beta > 0 else 0
-    by_opened = beta * (opened - ground) + gammaln(gaps + 1) - gammaln(gaps - opened + 1)
-    by_opened -= gammaln(opened + 1) + gammaln(opened)
-    # Row h - 1 holds log (h - j)! for each j, and infinity where j exceeds h.
-    log_factorials = gammaln(np.arange(holes - 1, -len(opened), -1).clip(min=-1) + 1)
-    log_weights = np.empty(holes + 1)
-    log_weights[0] = -beta * ground
-    if holes:
-        rows = np.lib.stride_tricks.sliding_window_view(log_factorials, len(opened))[::-1]
-
-        def sum_over_opened(part: slice) -> None:
-            log_weights[1:][part] = logsumexp(by_opened - rows[part], axis=1) + rows[part, 0]
-
-        thread_map(sum_over_opened, spans(holes, _TERMS_PER_TASK // len(opened) + 1))
-    return log_weights
+    return equilibrium(game).mean_width if game.sites <= _QUICK_SITES else None

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array, as_choice, as_count, as_numeric
 from fastmemo.icg._game import Game
-from fastmemo.kernels.icg import NOT_YET, Passage
+from fastmemo.kernels.icg import NOT_YET
 
 Reduction = Literal["each", "sum", "running"]
 Integers = int | tuple[int, ...]
@@ -219,7 +219,7 @@ class Levels(_Listed):
         return self.vector.shape
 
     def wiring(self, game: Game, values: Array, start: Array | None) -> dict[str, Any]:
-        return {"passage": Passage(np.sort(self.vector), values)}
+        return {"levels": np.sort(self.vector), "passage": values}
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,14 @@ import numpy as np
 from fastmemo._arrays import Array
 from fastmemo.icg._game import Game, acceptance, in_units
 from fastmemo.icg._layouts import Arrays, Layout
-from fastmemo.kernels.icg import Records, SweepRules, advance_in_sweeps, new_strip, seed_generators
+from fastmemo.kernels.icg import (
+    Probes,
+    Records,
+    SweepRules,
+    advance_in_sweeps,
+    new_strip,
+    seed_generators,
+)
 from fastmemo.kernels.icg.bitplanes import CHUNK_SITES, CHUNK_WORDS, WORD_SITES
 from fastmemo.kernels.icg.generator import GENERATOR_WORDS, LANES
 
@@ -49,9 +56,17 @@ class Parallel:
     def check(self, state: Arrays, steps: Array) -> None:
         """Any bits are a generator's state, and none becomes an index."""
 
-    def advance(self, state: Arrays, now: int, stop: int, times: Array, records: Records) -> None:
+    def advance(
+        self,
+        state: Arrays,
+        now: int,
+        stop: int,
+        times: Array,
+        records: Records,
+        probes: Probes | None,
+    ) -> None:
         strip, seats = new_strip(self.rules)
         positions, generators = state["positions"], state["generator"]
         advance_in_sweeps(
-            self.rules, strip, seats, positions, generators, now, stop, times, records
+            self.rules, strip, seats, positions, generators, now, stop, times, records, probes
         )

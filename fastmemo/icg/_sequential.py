@@ -10,8 +10,10 @@ from fastmemo.icg._game import Game, acceptance, in_units
 from fastmemo.icg._layouts import Arrays, Layout, require
 from fastmemo.kernels.icg import (
     BLOCK_MOVES,
-    COLD_COLUMNS,
+    COLD_CURSOR,
+    CURSOR,
     GENERATOR_WORDS,
+    Probes,
     Records,
     Rules,
     State,
@@ -22,6 +24,7 @@ from fastmemo.kernels.icg import (
 # A sparse block is 128 waits, none more than 37 times the mean, which is at most 3 / share.
 _LONGEST_SPARSE_BLOCK = 128 * 38 * 3
 _COLD_BEYOND = 2.0  # Only a beta farther from zero allows cold blocks.
+_NO_ORDERS = np.empty((0, 0), np.uint32)
 
 
 class Sequential:
@@ -31,13 +34,13 @@ class Sequential:
         self.game, self.rules = game, _rules_of(game)
         self.layout: Layout = {
             "generator": ((GENERATOR_WORDS,), np.uint64),
-            "block": ((3,), np.int64),
+            "block": ((CURSOR.itemsize // 8,), np.int64),
         }
         self.stream_version = 1
-        if abs(game.beta) > _COLD_BEYOND:
+        if self.rules.may_turn_cold:
             most_moves = 2 * min(game.particles, game.sites - game.particles)
             self.layout |= {
-                "cold": ((COLD_COLUMNS,), np.int64),
+                "cold": ((COLD_CURSOR.itemsize // 8,), np.int64),
                 "order": ((most_moves,), np.uint32),
             }
             self.stream_version = 2
@@ -74,9 +77,23 @@ class Sequential:
         longest = np.where(share == 1, BLOCK_MOVES, _LONGEST_SPARSE_BLOCK / share)
         require(into < longest, "a block ended before the step that the run is at")
 
-    def advance(self, state: Arrays, now: int, stop: int, times: Array, records: Records) -> None:
-        own = State(state["positions"], **{name: state[name] for name in self.layout})
-        advance(self.rules, own, now, stop, times, records)
+    def advance(
+        self,
+        state: Arrays,
+        now: int,
+        stop: int,
+        times: Array,
+        records: Records,
+        probes: Probes | None,
+    ) -> None:
+        positions, cursors = state["positions"], state["block"].view(CURSOR).ravel()
+        if self.rules.may_turn_cold:
+            cold, orders = state["cold"].view(COLD_CURSOR).ravel(), state["order"]
+        else:
+            cold, orders = np.zeros(len(positions), COLD_CURSOR), _NO_ORDERS
+        own = positions, state["generator"], cursors, cold, orders
+        for _ in advance(self.rules, State(*own), now, stop, times, records, probes):
+            pass
 
 
 def _rules_of(game: Game) -> Rules:
@@ -90,6 +107,7 @@ def _rules_of(game: Game) -> Rules:
         sticky=game.walls == "sticky",
         ring=game.walls == "periodic" or None,
         thermal=game.beta != 0,
+        may_turn_cold=abs(game.beta) > _COLD_BEYOND,
         live=in_units(likeliest * 2 / 3),
         forward=in_units((1 + Fraction(game.bias)) / 2),
         accept=(falls, stays, rises),

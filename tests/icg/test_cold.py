@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 
 from fastmemo import icg
-from fastmemo.kernels.icg.cold import IS_COLD
+from fastmemo.kernels.icg import COLD_CURSOR
 from tests.icg.checks import assert_same_run
 
 GAME = icg.Game(120, 50, beta=-5)
 
 
 def is_cold(run):
-    return run._state["cold"][:, IS_COLD] == 1
+    return run._state["cold"].view(COLD_CURSOR)["is_cold"] == 1
 
 
 @pytest.mark.parametrize(

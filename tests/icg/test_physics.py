@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import gammaln, logsumexp, softmax
 
 from fastmemo import icg
 from fastmemo.icg import _experiments
@@ -56,8 +57,27 @@ def test_equilibrium_refuses_what_it_cannot_give():
         icg.equilibrium(icg.Game(9, 3, walls="sticky"))
     with pytest.raises(ValueError, match="a bias only on a ring"):
         icg.equilibrium(icg.Game(9, 3, bias=0.1))
-    with pytest.raises(ValueError, match="too large"):
-        icg.equilibrium(icg.Game(10**7, 10**6, beta=1))
+
+
+@pytest.mark.parametrize("beta", [-40, -12, -3, -0.1, 0.3, math.log(2), 0.7, 2, 12, 40])
+@pytest.mark.parametrize(("sites", "particles"), [(20_000, 7), (3000, 700), (900, 600)])
+def test_equilibrium_equals_the_sum_over_open_gaps(sites, particles, beta):
+    def log_choose(n, k):
+        return gammaln(n + 1) - gammaln(k + 1) - gammaln(np.maximum(n - k + 1, 0))
+
+    opened, holes = np.arange(1, particles), np.arange(1, sites - particles + 1)[:, None]
+    terms = log_choose(particles - 1, opened) + log_choose(holes - 1, opened - 1) + beta * opened
+    places = np.arange(sites - particles + 1, 0, -1)
+    expected = softmax(np.append(0, logsumexp(terms, axis=1)) + np.log(places))
+    found = icg.equilibrium(icg.Game(sites, particles, beta=beta)).probability
+    np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-250)
+
+
+@pytest.mark.parametrize("beta", [-14, -1, 1, 14])
+def test_equilibrium_of_a_million_sites_with_temperature(beta):
+    """All the gaps of a ring are alike, which gives its mean width."""
+    result = icg.equilibrium(icg.Game(10**6, 1000, beta=beta, walls="periodic"))
+    assert 10**6 - result.mean_width == pytest.approx(1000, rel=1e-8)
 
 
 @pytest.mark.parametrize("law", [{}, {"beta": 1.5}, {"beta": -1, "dynamics": "glauber"}], ids=str)

@@ -13,7 +13,7 @@ from fastmemo._jit import kernel
 from fastmemo.icg import Game
 from fastmemo.icg._engine import engine_of
 from fastmemo.icg._observables import AREA, Levels
-from fastmemo.kernels.icg import NOT_YET, cold, engine, lists
+from fastmemo.kernels.icg import COLD_CURSOR, NOT_YET, cold, engine, lists
 from fastmemo.reference import icg as reference
 from tests.icg.checks import SIGNIFICANCE, p_value
 from tests.kernels.test_icg_engine import COLD_LAWS, COLD_PATHS, WALLS, Replicas, games
@@ -98,7 +98,7 @@ def play_and_count_switches(replicas, stops):
     is_cold = []
     for stop in stops:
         replicas.play(stop)
-        is_cold.append(replicas.state["cold"][:, cold.IS_COLD])
+        is_cold.append(replicas.state["cold"].view(COLD_CURSOR)["is_cold"])
     changes = np.diff(is_cold, axis=0)
     return (changes == 1).sum(), (changes == -1).sum()
 
@@ -115,7 +115,7 @@ def test_whole_lattices_follow_the_transition_matrix(law, walls, path):
     replicas = Replicas(game, path, start, 20_000)
     switches = play_and_count_switches(replicas, range(0, steps + 1, steps // 6))
     if path == "cold":
-        assert replicas.state["cold"][:, cold.IS_COLD].all()
+        assert replicas.state["cold"].view(COLD_CURSOR)["is_cold"].all()
     elif law != {"beta": 2.5}:  # This one accepts too many moves to turn cold.
         assert min(switches) > 100
 

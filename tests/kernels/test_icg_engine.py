@@ -19,7 +19,7 @@ from fastmemo.icg._observables import AREA, Levels, as_observables
 from fastmemo.icg._run import new_run
 from fastmemo.icg._schedule import as_schedule
 from fastmemo.kernels.icg import EMPTY, NOT_BINARY, NOT_YET, lattice_widths, moves
-from fastmemo.kernels.icg.blocks import new_block
+from fastmemo.kernels.icg.blocks import BLOCK
 from fastmemo.reference import icg as reference
 from tests.icg.checks import SIGNIFICANCE, p_value
 
@@ -85,38 +85,40 @@ class Replicas:
 
 
 @kernel
-def apply_moves(rules, row, block, count, traces_width, traces_energy):
-    block.energies[0] = moves.row_energy(rules, row)
-    moves.encode_proposals(rules, row, block, count)
-    moves.apply_moves(rules, row, block, 0, count, traces_width, traces_energy, None)
+def apply_moves(rules, row, block, by_table, traced):
+    moves.prepare_moves(rules, row, block, by_table)
+    moves.apply_moves(rules, row, block, 0, block.live, by_table, traced, rules.sites)
 
 
-@pytest.mark.parametrize("thermal", [False, True])
-@pytest.mark.parametrize("traces", [(False, False), (True, False), (True, True)])
+@pytest.mark.parametrize(("thermal", "by_table"), [(False, False), (False, True), (True, True)])
+@pytest.mark.parametrize("traced", [False, True])
 @given(game_and_start=games([{}]), seed=st.integers(0, 999))
-def test_moves_equal_the_reference_on_the_same_proposals(thermal, traces, game_and_start, seed):
+def test_moves_equal_the_reference_on_the_same_proposals(
+    thermal, by_table, traced, game_and_start, seed
+):
     game, lattice = dataclasses.replace(game_and_start[0], beta=int(thermal)), game_and_start[1]
-    rng, block, count = np.random.default_rng(seed), new_block(), 80
-    block.slots[:count] = rng.integers(game.particles, size=count) + 1
-    block.directions[:count] = rng.choice([-1, 1], count)
-    if thermal:
-        block.permits[:count] = rng.integers(8, size=count)
+    rng, block, count = np.random.default_rng(seed), np.zeros(1, BLOCK).view(np.recarray)[0], 80
+    block.live = count
+    block.slots[:count] = slots = rng.integers(game.particles, size=count) + 1
+    block.directions[:count] = directions = rng.choice([-1, 1], count)
+    block.permits[:count] = permits = rng.integers(8, size=count) if thermal else np.full(count, 7)
+    first_energy = reference.energy(game, lattice)
     positions, widths, energies = reference.occupied(lattice), [], []
     row = np.array([0, *positions, 0], np.int32)
-    for slot, direction, permit in zip(*(a[:count].tolist() for a in block[:3]), strict=True):
+    for slot, direction, permit in np.transpose([slots, directions, permits]).tolist():
         particle = reference.occupied(lattice).index(positions[slot - 1] % game.sites)
         proposal = particle, direction, [c for c in (-1, 0, 1) if permit >> (c + 1) & 1]
         (after,) = reference.apply_moves(game, lattice, [proposal])
         positions[slot - 1] += direction * (after != lattice)
         lattice = after
         widths.append(positions[-1] - positions[0])
-        energies.append(reference.energy(game, lattice))
+        energies.append(reference.energy(game, lattice) - first_energy)
 
-    apply_moves(engine_of(game).rules, row, block, count, *traces)
+    apply_moves(engine_of(game).rules, row, block, by_table, traced)
     assert row[1:-1].tolist() == positions
-    if traces[0]:
+    if traced:
         assert block.widths[1 : count + 1].tolist() == widths
-    if traces[1]:
+    if traced and by_table:
         assert block.energies[1 : count + 1].tolist() == energies
 
 
@@ -266,6 +268,14 @@ def test_drawn_starts_follow_the_boltzmann_distribution(walls, sites, particles,
     right, wrong = (dataclasses.replace(game, beta=each) for each in (beta, beta - 1))
     assert p_value(counts, reference.boltzmann(right)) > SIGNIFICANCE
     assert p_value(counts, reference.boltzmann(wrong)) < SIGNIFICANCE
+
+
+@given(st.integers(2, 5), st.integers(1, 6), st.sampled_from([0.7, -2, 30, -30]))
+def test_the_recurrence_of_the_equilibrium_equals_enumeration(particles, holes, beta):
+    game = Game(particles + holes, particles, beta=beta)
+    widths, _ = reference.equilibrium(game)
+    expected = [widths[width] for width in sorted(widths)]
+    assert icg.equilibrium(game).probability == pytest.approx(expected, rel=1e-12)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float32])

@@ -50,8 +50,8 @@ def fill_picks(words, bound, unfair, out):
 def fill_failures(words, chance, out):
     state, scale = generator.load_generator(words), generator.failure_scale(chance)
     for at in range(0, out.size, 4):
-        failures, state = generator.draw_failures(state, scale)
-        simd.store(out, at, failures)
+        logarithms, state = generator.draw_logarithms(state)
+        simd.store(out, at, logarithms * scale)
 
 
 def test_splitmix64_gives_its_published_outputs():

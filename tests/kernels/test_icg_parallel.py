@@ -10,7 +10,7 @@ from scipy import stats
 from fastmemo._arrays import read_only
 from fastmemo.icg import Game
 from fastmemo.icg._parallel import Parallel
-from fastmemo.kernels.icg import NOT_YET, Passage, Probes, Records
+from fastmemo.kernels.icg import NOT_YET, Probes, Records
 from fastmemo.kernels.icg.bitplanes import CHUNK_SITES, WORD_SITES
 from fastmemo.reference import icg as reference
 from tests.icg.checks import SIGNIFICANCE, p_value
@@ -41,9 +41,9 @@ def first_state(game, start, replicas, first_replica=0):
     return state
 
 
-def play(game, state, now, stop, times=(), **wanted):
+def play(game, state, now, stop, times=(), probes=None, **wanted):
     records = Records(np.zeros((len(times), 2), np.int64), **wanted)
-    Parallel(game).advance(state, now, stop, read_only(np.array(times, np.int64)), records)
+    Parallel(game).advance(state, now, stop, read_only(np.array(times, np.int64)), records, probes)
     return records
 
 
@@ -169,15 +169,15 @@ def test_stops_records_and_other_replicas_change_nothing(game_and_start, times, 
     (game, start), steps, replicas = game_and_start, 40, 9
     lattices, last = every_step(game, start, steps, replicas)
     state, shape = first_state(game, start, replicas), (replicas, len(times))
+    probes = Probes(game.sites, lattice=np.zeros((*shape, game.sites), np.int8))
     records = play(
-        *(game, state, 0, steps, times),
+        *(game, state, 0, steps, times, probes),
         width=np.zeros(shape, np.int64),
         energy=np.zeros(shape, np.int64),
         area=np.zeros(replicas * with_area, np.int64),
-        probes=Probes(game.sites, lattice=np.zeros((*shape, game.sites), np.int8)),
     )
     np.testing.assert_equal(state, last)
-    np.testing.assert_array_equal(records.probes.lattice, lattices[:, times])
+    np.testing.assert_array_equal(probes.lattice, lattices[:, times])
     np.testing.assert_array_equal(records.width, widths_of(lattices)[:, times])
     energies = [reference.energy(game, lattice) for lattice in lattices[-1, times].tolist()]
     assert records.energy[-1].tolist() == energies
@@ -195,9 +195,9 @@ def test_first_passage_is_exact_to_the_step(game_and_start, gains):
     expected = np.where(beyond.any(axis=1), beyond.argmax(axis=1), NOT_YET)
 
     state = first_state(game, start, replicas)
-    passage = Passage(levels, np.full((replicas, len(levels)), NOT_YET))
-    play(game, state, 0, steps, passage=passage)
-    np.testing.assert_array_equal(passage.steps, expected)
+    passage = np.full((replicas, len(levels)), NOT_YET)
+    play(game, state, 0, steps, levels=levels, passage=passage)
+    np.testing.assert_array_equal(passage, expected)
     for replica, stopped in enumerate(np.where(expected[:, -1] == NOT_YET, steps, expected[:, -1])):
         assert (
             state["positions"][replica].tolist() == lattices[replica, stopped].nonzero()[0].tolist()

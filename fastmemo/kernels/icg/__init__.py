@@ -16,12 +16,12 @@ bonds (`sweeps`).
 
 from fastmemo.kernels.icg.blocks import BLOCK_MOVES
 from fastmemo.kernels.icg.callbacks import entry_point
-from fastmemo.kernels.icg.cold import COLD_COLUMNS
 from fastmemo.kernels.icg.engine import advance
+from fastmemo.kernels.icg.equilibrium import weight_ratios
 from fastmemo.kernels.icg.generator import CERTAIN, GENERATOR_WORDS, seed_generators
-from fastmemo.kernels.icg.layout import Rules, State
+from fastmemo.kernels.icg.layout import COLD_CURSOR, CURSOR, Rules, State
 from fastmemo.kernels.icg.parallel import advance_in_sweeps, new_strip
-from fastmemo.kernels.icg.records import NOT_YET, Passage, Probes, Records
+from fastmemo.kernels.icg.records import NOT_YET, Probes, Records
 from fastmemo.kernels.icg.starts import draw_lattices
 from fastmemo.kernels.icg.sweeps import SweepRules
 from fastmemo.kernels.icg.widths import EMPTY, NOT_BINARY, lattice_widths
@@ -29,12 +29,12 @@ from fastmemo.kernels.icg.widths import EMPTY, NOT_BINARY, lattice_widths
 __all__ = [
     "BLOCK_MOVES",
     "CERTAIN",
-    "COLD_COLUMNS",
+    "COLD_CURSOR",
+    "CURSOR",
     "EMPTY",
     "GENERATOR_WORDS",
     "NOT_BINARY",
     "NOT_YET",
-    "Passage",
     "Probes",
     "Records",
     "Rules",
@@ -47,4 +47,5 @@ __all__ = [
     "lattice_widths",
     "new_strip",
     "seed_generators",
+    "weight_ratios",
 ]

@@ -109,15 +109,18 @@ def draw_uniform(generator: Any) -> tuple[simd.Vector, Any]:
 
 
 @kernel(inline=True)
-def draw_failures(generator: Any, scale: simd.Vector) -> tuple[simd.Vector, Any]:
-    """Return four geometric counts of the failures before a success, as floats to round down."""
+def draw_logarithms(generator: Any) -> tuple[simd.Vector, Any]:
+    """Return the logarithms of four uniform numbers."""
     uniform, generator = draw_uniform(generator)
-    return _log(uniform) * scale, generator
+    return _log(uniform), generator
 
 
 @kernel(inline=True)
 def failure_scale(chance: float) -> simd.Vector:
-    """Return ``1 / log(1 - chance)``, for `draw_failures`."""
+    """Return ``1 / log(1 - chance)``.
+
+    Times one of `draw_logarithms`, and rounded down, it counts the failures before a success.
+    """
     rounded = simd.splat(1 - chance, LANES)
     # The quotient undoes the rounding of 1 - chance.
     return (1 - rounded) / (chance * _log(rounded))

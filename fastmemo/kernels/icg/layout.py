@@ -16,6 +16,7 @@ class Rules(NamedTuple):
     """None on a line. Being of another type, it gives rings machine code of their own."""
     thermal: bool
     """Whether a live move can be refused for its change of energy."""
+    may_turn_cold: bool
     live: np.uint64
     """The chance that a move is non-zero, and passes the likeliest of the acceptance tests."""
     forward: np.uint64
@@ -36,15 +37,28 @@ class Rules(NamedTuple):
     """The live moves between two counts of the possible moves, for each particle in the window."""
 
 
+CURSOR = np.dtype([
+    ("origin", np.int64),  # the moves made before the current block
+    ("low", np.int64),  # its *window*: the range of particles that it picks from
+    ("high", np.int64),
+], align=True)  # fmt: skip
+
+COLD_CURSOR = np.dtype([
+    ("is_cold", np.int64),  # whether the current block is
+    ("until_census", np.int64),  # if not, the live moves before the possible ones are counted
+    ("played", np.int64),  # if so, its events so far,
+    ("latest", np.int64),  # the moves made up to the last of them,
+    ("slow", np.int64),  # and how many of them changed the lengths of the lists
+], align=True)  # fmt: skip
+
+
 class State(NamedTuple):
     """Replicas, one a row, stopped at any move."""
 
     positions: NDArray[Any]
-    generator: NDArray[Any]
-    """The generator as it was before the current block, which is drawn again on resuming."""
-    block: NDArray[Any]
-    """The moves made before the current block, and the range of particles that it picks from."""
-    cold: Any = None
-    """In a game that may have cold blocks: the columns that `cold` names."""
-    order: Any = None
+    generators: NDArray[np.uint64]
+    """Each as it was before the current block, which is drawn again on resuming."""
+    cursors: NDArray[Any]
+    cold_cursors: NDArray[Any]
+    orders: NDArray[np.uint32]
     """The lists of possible moves in a cold block, as `lists.save_lists` writes them."""

@@ -78,7 +78,7 @@ def new_lists(particles: int) -> Lists:
     )
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def list_moves(rules: Rules, row: NDArray[np.int32], lists: Lists, low: int, high: int) -> None:
     """List the possible moves in order, given a window that has every particle that can move."""
     set_markers(rules, row, 0)
@@ -91,27 +91,25 @@ def list_moves(rules: Rules, row: NDArray[np.int32], lists: Lists, low: int, hig
         _append(lists, _TWO * slot + NEXT, _KINDS[1, around])
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def save_lists(lists: Lists, order: NDArray[np.uint32]) -> None:
-    """Write the lists end to end, and then zeros. Their order decides what a draw picks."""
+    """Write the lists end to end, over zeros. Their order decides what a draw picks."""
     at = np.uint64(0)
     for kind in range(_END):
         for rank in range(lists.counts[kind]):
-            order[at + rank] = lists.members[kind << lists.bits | rank]
-        at += lists.counts[kind]
-    while at < np.uint64(len(order)) and order[at]:
-        order[at], at = 0, at + NEXT
+            order[at], at = lists.members[kind << lists.bits | rank], at + NEXT
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def restore_lists(
     rules: Rules, row: NDArray[np.int32], lists: Lists, order: NDArray[np.uint32]
 ) -> None:
     """Undo `save_lists`. Whatever moves ``order`` names, only possible ones are listed, once."""
     set_markers(rules, row, 0)
     _clear(lists)
-    for move in order:
-        if move < 2:
+    for at in range(len(order)):
+        move, order[at] = np.uint64(order[at]), 0
+        if move < _TWO:
             break
         _relist(lists, move, _KINDS[move & NEXT, _surroundings(rules, row, move >> NEXT)])
 
@@ -146,7 +144,7 @@ def make_move(rules: Rules, row: NDArray[np.int32], lists: Lists, move: Any) -> 
     left, right = slot - NEXT, slot + NEXT
     if rules.ring is not None:
         left, right = left if slot > 1 else particles, right if slot < particles else NEXT
-    for each in (max(left, NEXT), slot, min(right, particles)):
+    for each in (simd.maximum(left, NEXT), slot, simd.minimum(right, particles)):
         around = _surroundings(rules, row, each)
         _relist(lists, _TWO * each, _KINDS[0, around])
         _relist(lists, _TWO * each + NEXT, _KINDS[1, around])

@@ -19,7 +19,8 @@ from fastmemo.kernels.icg.bitplanes import (
     occupy,
 )
 from fastmemo.kernels.icg.records import (
-    Passage,
+    NEVER,
+    Probes,
     Records,
     note_passage,
     record_probes,
@@ -27,8 +28,6 @@ from fastmemo.kernels.icg.records import (
 )
 from fastmemo.kernels.icg.sweeps import REACH, Strip, SweepRules, Window, play_sweeps
 from fastmemo.kernels.search import first_reaching
-
-_NEVER = 2**63 - 1
 
 # A place for one replica on the strip. Its sites count from the strip's first.
 _SEAT = np.dtype(
@@ -63,6 +62,7 @@ def advance_in_sweeps(
     stop: int,
     times: NDArray[np.int64],
     records: Records,
+    probes: Probes | None,
 ) -> None:
     """Take each replica from step ``now`` to ``stop``, filling ``records`` at ``times``.
 
@@ -76,25 +76,27 @@ def advance_in_sweeps(
             _sit(strip, seats[replica - first], positions[replica], generators[replica], now)
         step, window = now, _first_window(rules, positions[first])
         while True:
-            until = _NEVER
+            until = NEVER
             for replica in replicas:
                 seat, row = seats[replica - first], positions[replica]
                 if seat.due == step:
                     _find_ends(rules, strip, seat)
-                    horizon = _watch(rules, records.passage, seat, replica, stop)
-                    next_record = _record(strip, seat, window, row, replica, now, times, records)
+                    horizon = _watch(rules, records, seat, replica, stop)
+                    next_record = _record(
+                        strip, seat, window, row, replica, now, times, records, probes
+                    )
                     seat.due = min(horizon, next_record)
                     if horizon == step:
                         _update_positions(strip, seat, window, row)
                         _leave(strip, seat, generators[replica])
                 until = min(until, seat.due)
-            if until == _NEVER:
+            if until == NEVER:
                 break
             window = play_sweeps(rules, strip, window, (until - step) * rules.moves)
             step = until
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _build_walls(rules: SweepRules, strip: Strip, seats: Any) -> None:
     for place in range(len(seats)):
         seat = seats[place]
@@ -120,16 +122,16 @@ def _sit(strip: Strip, seat: Any, row: NDArray[np.int32], generator: Any, step: 
     seat.seen, seat.due, seat.noted = step, step, 0
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _leave(strip: Strip, seat: Any, generator: Any) -> None:
     clear(strip.occupied, seat.lowest, seat.highest)
     for word in range(generator.shape[0]):
         for lane in range(generator.shape[1]):
             generator[word, lane] = strip.generator[word, seat.lane + lane]
-    seat.due = _NEVER
+    seat.due = NEVER
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _first_window(rules: SweepRules, row: NDArray[np.int32]) -> Window:
     """Return the chunks from the first bond that holds one particle to the last."""
     particles = len(row)
@@ -140,7 +142,7 @@ def _first_window(rules: SweepRules, row: NDArray[np.int32]) -> Window:
     return 1 + first_bond // CHUNK_SITES, 1 + max(last_bond, 0) // CHUNK_SITES
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _find_ends(rules: SweepRules, strip: Strip, seat: Any) -> None:
     """Begin the look that is due, by finding the replica's first and last particles again."""
     reach = REACH * min((seat.due - seat.seen) * rules.moves, rules.sites)
@@ -150,20 +152,20 @@ def _find_ends(rules: SweepRules, strip: Strip, seat: Any) -> None:
     seat.seen = seat.due
 
 
-@kernel(inline=True)
-def _watch(rules: SweepRules, passage: Passage | None, seat: Any, replica: int, stop: int) -> int:
+@kernel(glue=True)
+def _watch(rules: SweepRules, records: Records, seat: Any, replica: int, stop: int) -> int:
     """Note any levels reached. Return the first step that could reach another, or be its last."""
-    if passage is None:
+    if not len(records.levels):
         return stop
     width = seat.highest - seat.lowest
-    seat.noted = note_passage(passage, replica, seat.noted, seat.seen, width)
-    if seat.noted == len(passage.levels):
+    seat.noted = note_passage(records, replica, seat.noted, seat.seen, width)
+    if seat.noted == len(records.levels):
         return seat.seen
-    gap = passage.levels[seat.noted] - width
+    gap = records.levels[seat.noted] - width
     return min(seat.seen + 1 + (gap - 1) // (2 * REACH * rules.moves), stop)
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _record(
     strip: Strip,
     seat: Any,
@@ -173,13 +175,14 @@ def _record(
     now: int,
     times: NDArray[np.int64],
     records: Records,
+    probes: Probes | None,
 ) -> int:
     """Take the records of this step, and return the step of the next."""
     width, energy = seat.highest - seat.lowest, 0
     while seat.noted < len(times) and times[seat.noted] == seat.seen:
-        if records.probes is not None:
+        if probes is not None:
             _update_positions(strip, seat, window, row)
-            record_probes(records.probes, replica, seat.noted, row, 0)
+            record_probes(probes, replica, seat.noted, row, 0)
         if len(records.energy):
             energy = count_pairs(strip.occupied, seat.lowest, seat.highest)
         record_width(records, replica, seat.noted, width, energy)
@@ -187,10 +190,10 @@ def _record(
     if len(records.area):
         records.area[replica] += width if seat.seen > now else 0
         return seat.seen + 1
-    return times[seat.noted] if seat.noted < len(times) else _NEVER
+    return times[seat.noted] if seat.noted < len(times) else NEVER
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _update_positions(strip: Strip, seat: Any, window: Window, row: NDArray[np.int32]) -> None:
     """List the particles in the window again. No other has moved."""
     first_site, last_site = window[0] * CHUNK_SITES, (window[1] + 1) * CHUNK_SITES

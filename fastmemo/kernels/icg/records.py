@@ -14,6 +14,7 @@ from fastmemo.kernels.icg.callbacks import call
 from fastmemo.kernels.search import first_reaching
 
 NOT_YET = -1
+NEVER = 2**63 - 1
 
 
 def _unwanted(dimensions: int, dtype: Any = np.int64) -> NDArray[Any]:
@@ -41,22 +42,16 @@ class Probes(NamedTuple):
     argument: NDArray[Any] = _unwanted(1)  # room for the positions, and a flag that a call failed
 
 
-class Passage(NamedTuple):
-    """Widths to watch for. A replica stops at the step that reaches the last."""
-
-    levels: NDArray[Any]  # increasing
-    steps: NDArray[Any]  # [replica, level]: the first step that reached it, or NOT_YET
-
-
 class Records(NamedTuple):
-    """All that one call of an engine records."""
+    """The records that need no more than the width and the energy."""
 
     width_moments: NDArray[Any]  # [time, 2]: the sums of width and width**2, modulo 2**64
     width: NDArray[Any] = _unwanted(2)  # [replica, time]
     energy: NDArray[Any] = _unwanted(2)  # [replica, time]
     area: NDArray[Any] = _unwanted(1)  # [replica]: the width after every step is added to it
-    probes: Probes | None = None
-    passage: Passage | None = None  # only where there are no times
+    # Widths to watch for, where there are no times. A replica stops at the step of the last.
+    levels: NDArray[Any] = _unwanted(1)  # increasing
+    passage: NDArray[Any] = _unwanted(2)  # [replica, level]: the first step to reach it, or NOT_YET
 
 
 @kernel(inline=True)
@@ -71,13 +66,11 @@ def record_width(records: Records, replica: int, index: int, width: int, energy:
         records.energy[row, column] = energy
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def record_probes(
-    probes: Probes | None, replica: int, index: int, positions: NDArray[Any], shift: int
+    probes: Probes, replica: int, index: int, positions: NDArray[Any], shift: int
 ) -> None:
     """Record particles that stand at ``positions + shift``. A replica's index 0 comes first."""
-    if probes is None:
-        return
     particles, sites = np.uint64(len(positions)), probes.sites
     if len(probes.lattice) or len(probes.occupancy):
         turns = (positions[0] + shift) // sites if shift or positions[0] < 0 else 0
@@ -90,7 +83,7 @@ def record_probes(
             if len(probes.occupancy):
                 probes.occupancy[index, site] += 1
     if len(probes.paths):
-        _write_shifted(positions, shift, probes.paths[replica, index])
+        write_shifted(positions, shift, probes.paths[replica, index])
     for tag in range(len(probes.tags)):
         probes.tagged[replica, index, tag] = positions[probes.tags[tag]] + shift
     for column in range(len(probes.bonds)):
@@ -101,14 +94,14 @@ def record_probes(
         probes.current[replica, index, column] = crossed - before[column]
     for function in range(len(probes.functions)):
         if not probes.argument[-1]:  # What a call failed on is kept, to show the error.
-            _write_shifted(positions, shift, probes.argument)
+            write_shifted(positions, shift, probes.argument)
             probes.custom[function, replica, index] = call(
                 probes.functions[function], probes.argument.ctypes.data, len(positions)
             )
 
 
 @kernel(inline=True)
-def _write_shifted(positions: NDArray[Any], shift: int, out: NDArray[np.int64]) -> None:
+def write_shifted(positions: NDArray[Any], shift: int, out: NDArray[Any]) -> None:
     for particle in range(np.uint64(len(positions))):
         out[particle] = positions[particle] + shift
 
@@ -122,12 +115,12 @@ def _crossed(positions: NDArray[Any], bond: int, sites: int) -> int:
 
 
 @kernel(inline=True)
-def note_passage(passage: Passage, replica: int, passed: int, step: int, width: int) -> int:
+def note_passage(records: Records, replica: int, passed: int, step: int, width: int) -> int:
     """Note the levels that ``width`` is first to reach. Return how many are reached so far."""
-    while passed < len(passage.levels):
-        if passage.steps[replica, passed] == NOT_YET:
-            if width < passage.levels[passed]:
+    while passed < len(records.levels):
+        if records.passage[replica, passed] == NOT_YET:
+            if width < records.levels[passed]:
                 break
-            passage.steps[replica, passed] = step
+            records.passage[replica, passed] = step
         passed += 1
     return passed

@@ -63,7 +63,7 @@ def _draw_lattices(
             out[replica, particle] = particle + gaps + offset
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _draw_subset(generator: Any, low: int, high: int, marks: Any, out: Any) -> Any:
     """Fill ``out`` with distinct integers in ``low:high``, in order, by Floyd's method.
 
