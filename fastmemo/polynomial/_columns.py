@@ -7,6 +7,7 @@ import numpy as np
 from fastmemo._arrays import Array, read_only, require_memory
 from fastmemo._threads import spans, thread_map
 from fastmemo.kernels.polynomial.columns import (
+    BLOCK,
     MAX_LANE_ORDER,
     Design,
     Strip,
@@ -16,11 +17,12 @@ from fastmemo.kernels.polynomial.columns import (
 from fastmemo.kernels.polynomial.normal_equations import set_up
 from fastmemo.kernels.polynomial.points import LANES, Points
 from fastmemo.kernels.polynomial.series import Fits, fit_runs
-from fastmemo.polynomial._data import LARGEST, SMALLEST, require_range
+from fastmemo.polynomial._data import LARGEST, SMALLEST, require_range, subset
 from fastmemo.polynomial._passes import TASK, Domain, sum_gram_on_threads
-from fastmemo.polynomial._series import blank_fits, fit_into, refuse
+from fastmemo.polynomial._series import blank_solutions, fit_into, refuse
 
 _MOST_TERMS = 2**22  # In the design. Longer columns are long enough to be fitted one by one.
+_FEW_COLUMNS = 64  # A loop over so few takes a millisecond, and spares a kernel's compilation.
 
 
 def solve_table(
@@ -36,21 +38,24 @@ def solve_table(
     if not (condition < np.inf and system.gram[order, order] < np.inf):
         refuse(blank, order, "x")
 
-    fits = blank_fits(order, width, own)
-    fits.nodes[:, 0], fits.scales[:, 0] = basis.nodes, basis.scales
-    entries = order * (order + 1) // 2 + 1
-    in_lanes = order < width and order <= MAX_LANE_ORDER and count * entries <= _MOST_TERMS
-    if not (in_lanes and omit):
-        fits.inverse[:], fits.counts[:] = system.inverse[..., None], count
-    if in_lanes:
-        tables = np.empty((count, order, 2)), np.zeros((count, entries, 2)), np.zeros(entries)
+    shared = system.inverse[..., None], np.array([count], float)
+    fits = Fits(
+        basis.nodes[:, None],
+        basis.scales[:, None],
+        *((each.repeat(own, -1) for each in shared) if omit else shared),
+        *blank_solutions(order, width),
+    )
+    entries = order * (order + 1) // 2
+    kept = entries if omit else order
+    if order < width and order <= MAX_LANE_ORDER and count * kept <= _MOST_TERMS:
+        tables = np.empty((kept, 2, count + LANES)), np.empty((entries, 2)), np.empty(entries)
         design = Design(basis, system.gram, origin, *tables)
         tabulate_design(blank, design)
         _fit_in_lanes(points, design, omit, fits)
     else:
         fits.rmse[:] = np.nan
 
-    if not SMALLEST < fits.rmse.max() < LARGEST:
+    if not SMALLEST < fits.rmse[fits.rmse.argmax()] < LARGEST:  # That is the first NaN, if any.
         if len(left := np.flatnonzero(np.isnan(fits.rmse) & (fits.counts >= order))):
             fits = _fit_apart(points, left, origin, omit, fits)
         failed = ~np.isfinite(fits.rmse)
@@ -66,19 +71,20 @@ def _fit_in_lanes(points: Points, design: Design, omit: bool, fits: Fits) -> Non
     count, width = table.shape
 
     def fit_blocks(blocks: slice) -> None:
-        start, stop = blocks.start * LANES, min(blocks.stop * LANES, width)
+        start, stop = blocks.start * BLOCK, min(blocks.stop * BLOCK, width)
         if table.flags.c_contiguous and table.dtype == np.float64:
             flat, down, across = table.ravel()[start:], width, 1
         else:
             strip = table[:, start:stop].astype(np.float64, copy=False)
             down, across = (1, count) if strip.flags.f_contiguous else (stop - start, 1)
             flat = strip.ravel("A")
-        block = np.empty((count, LANES))
-        columns = Strip(Points(x, read_only(flat), w, power), down, across, block)
+        columns = Strip(
+            Points(x, read_only(flat), w, power), down, across, np.empty((count, BLOCK))
+        )
         fit_columns(columns, design, omit, fits, start, stop)
 
     # Tall strips get more points, so that their rows are not too short to read quickly.
-    thread_map(fit_blocks, spans(-(-width // LANES), max(2**11 // math.isqrt(count), 1)))
+    thread_map(fit_blocks, spans(-(-width // BLOCK), max(2**10 // math.isqrt(count), 1)))
 
 
 def _fit_apart(points: Points, columns: Array, origin: float, omit: bool, fits: Fits) -> Fits:
@@ -87,20 +93,24 @@ def _fit_apart(points: Points, columns: Array, origin: float, omit: bool, fits: 
     width = table.shape[1]
     fits = Fits(*(each if each.shape[-1] == width else each.repeat(width, -1) for each in fits))
 
+    def fit_column(column: int) -> None:
+        y = table[:, column].astype(np.float64, copy=False)
+        series = Points(x, read_only(y), w, power)
+        series = subset(series, ~np.isnan(y)) if omit else series
+        fit_into(series, origin, fits, column, fused=False)
+
     def fit_group(group: slice) -> None:
         ys = table.T[columns[group]].astype(np.float64, copy=False)
-        present = ~np.isnan(ys) if omit else np.True_
+        present = ~np.isnan(ys) if omit else np.ones(ys.shape, bool)
 
         def end_to_end(values: Array) -> Array:
-            return read_only(np.broadcast_to(values, ys.shape)[present].ravel())
+            return read_only(np.broadcast_to(values, ys.shape)[present])
 
         runs = Points(end_to_end(x), end_to_end(ys), end_to_end(w) if power else w, power)
-        if len(ys) == 1:
-            fit_into(runs, origin, fits, int(columns[group.start]), fused=True)
-        else:
-            ends = np.broadcast_to(present, ys.shape).sum(axis=1).cumsum()
-            fit_runs(runs, ends, origin, fits, columns[group])
+        fit_runs(runs, present.sum(axis=1).cumsum(), origin, fits, columns[group])
 
-    size = max(TASK // len(x), 1) if len(columns) > LANES else 1
-    thread_map(fit_group, spans(len(columns), size), large=len(columns) * len(x) > TASK)
+    if len(columns) <= _FEW_COLUMNS or 16 * len(x) > TASK:
+        thread_map(fit_column, columns.tolist(), large=16 * len(x) > TASK)
+    else:
+        thread_map(fit_group, spans(len(columns), TASK // len(x)))
     return fits

@@ -32,7 +32,9 @@ def values_at(fits: Fits, x: Array) -> Array:
 
 def with_newton(fits: Fits, row: Array) -> Fits:
     """Return other polynomials in the same bases, for `values_at`."""
-    return fits._replace(newton=np.ascontiguousarray(np.stack([row, np.zeros_like(row)], axis=1)))
+    newton = np.zeros((len(row), 2, row.shape[1]))
+    newton[:, 0] = row
+    return fits._replace(newton=newton)
 
 
 def differentiated(fits: Fits, rows: Array) -> Array:

@@ -87,7 +87,7 @@ def fit(
     elif data.clock.kind != "numbers":
         kind = "auto"
     else:
-        kind = "varying" if math.prod(data.shape) <= _MOST_COLUMNS_KEPT else "independent"
+        kind = "independent" if math.prod(data.shape) > _MOST_COLUMNS_KEPT else "varying"
     return fit_data(data, degree, unit, kind)
 
 
@@ -98,7 +98,8 @@ def fit_data(data: Data, degree: int, unit: str, noise: str, fused: bool = True)
         raise ValueError(f"unit={unit!r} is for dates and time spans, but x holds numbers")
     if shape:
         fits, domain = solve_table(points, degree + 1, float(clock.origin), data.omit)
-        _report_failures(data, np.isnan(fits.rmse), degree)
+        if failures := np.count_nonzero(np.isnan(fits.rmse)):
+            _report_failures(data, failures, degree)
         rmse: Array | float = fits.rmse.reshape(shape)
     else:
         fits, domain = solve_series(points, degree + 1, float(clock.origin), fused)
@@ -107,18 +108,16 @@ def fit_data(data: Data, degree: int, unit: str, noise: str, fused: bool = True)
 
     kept = None if noise == "independent" else keep_for_noise(points, noise)
     regression = Regression(fits, domain, clock, step, shape, noise, kept)
-    return Fit(degree, coef.reshape(-1, *shape), rmse, unit if dated else None, regression)
+    return Fit(degree, coef.reshape((-1, *shape)), rmse, unit if dated else None, regression)
 
 
-def _report_failures(data: Data, failed: Array, degree: int) -> None:
-    if not failed.any():
-        return
+def _report_failures(data: Data, failures: int, degree: int) -> None:
     table = data.points.y
-    if not data.omit or np.isinf(table.T[failed]).any():
+    if not data.omit or np.isinf(table).any():
         shown = np.where(np.isnan(table), 0, table) if data.omit else table
         require_finite(np.moveaxis(shown.reshape(-1, *data.shape), 0, data.axis), "y")
     warnings.warn(
-        f"{failed.sum():,} of {len(failed):,} columns of y have too few points for degree "
+        f"{failures:,} of {table.shape[1]:,} columns of y have too few points for degree "
         f"{degree}, so their fits are NaN",
         RuntimeWarning,
         stacklevel=4,

@@ -153,6 +153,8 @@ class Fit:
                 raise ValueError("sample_weight must be a positive number, or one for each x")
 
         def student(freedom: Array) -> Array:
+            if len(freedom) == 1:
+                return stdtrit(freedom, (1 + level) / 2)
             distinct, places = np.unique(freedom, return_inverse=True)
             return stdtrit(distinct, (1 + level) / 2)[places]
 

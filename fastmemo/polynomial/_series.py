@@ -4,7 +4,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from fastmemo._arrays import RareInputError, require_finite
+from fastmemo._arrays import Array, RareInputError, require_finite
 from fastmemo.kernels.polynomial.normal_equations import sum_gram
 from fastmemo.kernels.polynomial.points import Points
 from fastmemo.kernels.polynomial.series import Fits, fit_series, fit_with, project
@@ -18,11 +18,9 @@ class TooFewPointsError(RareInputError):
     distinct: int
 
 
-def blank_fits(order: int, width: int = 1, own: int = 1) -> Fits:
-    """Return room for ``width`` fits in one basis, and for ``own`` inverses and counts."""
-    empty = np.empty
-    shared = empty((order, 1)), empty((order, 1)), empty((order, order, own)), empty(own)
-    return Fits(*shared, empty((order, 2, width)), empty((order, width)), empty(width))
+def blank_solutions(order: int, width: int) -> tuple[Array, Array, Array]:
+    """Return room for the last three arrays of `Fits`."""
+    return np.empty((order, 2, width)), np.empty((order, width)), np.empty(width)
 
 
 def solve_series(
@@ -33,9 +31,10 @@ def solve_series(
     A short one is ``fused`` into one call. That saves microseconds and adds to the time to compile,
     so it does not suit a caller that has other kernels to run.
     """
-    fits = blank_fits(order)
+    basis, inverse = (np.empty((order, 1)), np.empty((order, 1))), np.empty((order, order, 1))
+    fits = Fits(*basis, inverse, np.empty(1), *blank_solutions(order, 1))
     domain = fit_into(points, origin, fits, 0, fused)
-    if not SMALLEST < fits.rmse[0] < LARGEST:
+    if not SMALLEST < fits.rmse.item() < LARGEST:
         if np.isfinite(peak := max(points.y.max(initial=0), -points.y.min(initial=0))):
             require_range(peak, "y")
         if not np.isfinite(fits.rmse[0]):

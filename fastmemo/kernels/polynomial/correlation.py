@@ -24,6 +24,8 @@ from fastmemo.kernels.simd.exponential import exp
 SHORTEST = -1.5
 """The least logarithm of a length."""
 
+_LEAST_GAIN = 0.1  # In deviance. A third of a standard error is not worth another pass.
+
 
 class Criterion(NamedTuple):
     """What a model is judged by: its deviance plus the penalty, at its best degree.
@@ -95,7 +97,7 @@ def try_models(
                 if -np.inf < value < best[2]:
                     best[0], best[1], best[2] = tried[0, lane], tried[1, lane], value
                     best[3], best[4], best[5] = tried[2, lane], tried[3, lane], squares[k][lane]
-        if finest and not best[2] < before - 0.01:
+        if finest and not best[2] < before - _LEAST_GAIN:
             search.steps[series] = step / 2 if step > 2 * finest else 0.0
         going |= search.steps[series] > 0
     return going

@@ -7,6 +7,8 @@ not sway. Its pieces are doubled in number wherever the evidence asks for that.
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from fastmemo._jit import kernel
 from fastmemo.kernels.polynomial.generic import filled
 from fastmemo.kernels.polynomial.points import Floats
@@ -19,7 +21,8 @@ KNOT_COST = 3.0
 
 _BINS = 256
 _POINTS_PER_KNOT = 6
-_ROUNDS = 16
+_ROUNDS = 24
+_SETTLED = 0.01
 _PRIOR = 0.15  # In points. It keeps a knot from sinking to one residual that is 0 by chance.
 _FIRST_EVIDENCE = 6.0  # In deviance. With the knots' cost, equal noise passes about 2% of the time.
 _NORMAL_DISPERSION = math.pi / 2 - 1
@@ -111,7 +114,7 @@ def _place_knots(x: Floats, knots: Floats) -> bool:
     return True
 
 
-@kernel(inline=True)
+@kernel(inner=True)
 def _fit_heights(bins: _Bins, knots: Floats, heights: Floats, levels: Floats) -> None:
     """Write the line's height at each knot, and its level at each bin.
 
@@ -127,16 +130,24 @@ def _fit_heights(bins: _Bins, knots: Floats, heights: Floats, levels: Floats) ->
             sums[0, k] = sums[1, k] * priors[k] / heights[k]
         for k in range(len(knots) - 1):
             start, slope = bins.x[knots[k]], 1 / (bins.x[knots[k + 1]] - bins.x[knots[k]])
-            for i in range(knots[k] + (k > 0), knots[k + 1] + 1):
+            low, high = heights[k], heights[k + 1]
+            ups = downs = later_ups = later_downs = 0.0
+            for i in range(np.uintp(knots[k] + (k > 0)), np.uintp(knots[k + 1] + 1)):
                 along = (bins.x[i] - start) * slope
-                levels[i] = heights[k] * (1 - along) + heights[k + 1] * along
-                down = bins.counts[i] / levels[i]
-                up = down * bins.sizes[i] / levels[i]
-                sums[0, k] += up * (1 - along)
-                sums[1, k] += down * (1 - along)
-                sums[0, k + 1] += up * along
-                sums[1, k + 1] += down * along
-        for k in range(len(knots) if turn + 1 < _ROUNDS else 0):
+                levels[i] = level = low * (1 - along) + high * along
+                reciprocal = 1 / level
+                down = bins.counts[i] * reciprocal
+                up = down * bins.sizes[i] * reciprocal
+                ups, later_ups = ups + up * (1 - along), later_ups + up * along
+                downs, later_downs = downs + down * (1 - along), later_downs + down * along
+            sums[0, k], sums[0, k + 1] = sums[0, k] + ups, sums[0, k + 1] + later_ups
+            sums[1, k], sums[1, k + 1] = sums[1, k] + downs, sums[1, k + 1] + later_downs
+        moving = turn == 0
+        for k in range(len(knots)):
+            moving |= abs(sums[0, k] / sums[1, k] - 1) > _SETTLED
+        if not moving or turn + 1 == _ROUNDS:
+            break
+        for k in range(len(knots)):
             heights[k] *= sums[0, k] / sums[1, k]
             priors[k] = priors[k] if turn else heights[k]
 
