@@ -121,7 +121,7 @@ def given_thresholds_case(label, inputs, count, *, quick=False):
     thresholds = np.linspace(2, -1, count)
     own = mine("confusion_sweep", lambda r: (r.tp, r.fp), thresholds=thresholds)
     peers = [by_hand(name, how, thresholds=thresholds) for name, how in COUNTERS.items()]
-    return Case("confusion_sweep", label, inputs, own, peers, quick=quick)
+    return Case("confusion_sweep", label, inputs, own, peers, close(atol=1e-9), quick=quick)
 
 
 def scors(name):
@@ -385,7 +385,8 @@ def classifier_case(label, samples, *, prefit, quick=False):
             from sklearn.naive_bayes import GaussianNB
 
             model = wrap(GaussianNB().fit(X, y), "prefit" if prefit else 5)
-            return lambda: model.fit(X, y).best_score_
+            rare = np.bincount(y).min()
+            return lambda: (model.fit(X, y).best_score_, rare)
 
         return Contender(name, prepare)
 
@@ -399,8 +400,12 @@ def classifier_case(label, samples, *, prefit, quick=False):
 
         return TunedThresholdClassifierCV(model, cv=cv, refit=not prefit)
 
+    def agree(mine, theirs):
+        """The peer averages folds on a grid, which may move two samples of the rarer class."""
+        close(0.02, 1 / mine[1])(mine[0], theirs[0])
+
     own, peer = contender("fastmemo", exact), contender(SKLEARN, on_a_grid)
-    return Case("PCCThresholdClassifier", label, inputs, own, [peer], close(0.02), quick=quick)
+    return Case("PCCThresholdClassifier", label, inputs, own, [peer], agree, quick=quick)
 
 
 def as_text(labels):
@@ -759,5 +764,14 @@ TABLES = [
         "text nor more than two classes. The classifier wraps `GaussianNB`, and its peer is "
         "`TunedThresholdClassifierCV`, which tries 100 thresholds.",
     ),
-    Table("Metrics: random cases", list(random_cases()), {FASTEST: 1}),
+    Table(
+        "Metrics: random cases",
+        list(random_cases()),
+        {FASTEST: 1},
+        "Every function is drawn. The peers get NumPy arrays, whichever container fastmemo gets. "
+        "Those written in NumPy or Numba check nothing, and win where their whole job is shorter "
+        "than fastmemo's checks and results: 5 to 15 µs a call or a batch, and about 60 µs for "
+        "`by_segment`. A sweep at given thresholds also copies the scores, for `roc_auc`, which "
+        "costs more than counting at one or two.",
+    ),
 ]
