@@ -14,7 +14,7 @@ from fastmemo.metrics._classes import sort_by_class
 from fastmemo.metrics._levels import find_levels
 from fastmemo.metrics._samples import Samples
 
-_PLAIN = {(np.dtype(labels), np.dtype(scores)) for labels in "?l" for scores in "fd"}
+_PLAIN = {(np.dtype(labels), np.dtype(scores)) for labels in "?bBil" for scores in "fd"}
 
 
 def area_under_roc(samples: Samples) -> float:

@@ -136,7 +136,9 @@ def _by_selection(samples: Samples, share: float, on_tpr: bool) -> float:
     if on_tpr:
         return score.item()
     higher = scores.compress(scores > score)
-    return (midway(higher.min(), score, samples.dtype) if higher.size else above_all(score)).item()
+    if not higher.size:
+        return above_all(score.item())
+    return midway(higher.min(), score, samples.dtype).item()
 
 
 def _by_sweep(samples: Samples, share: float, on_tpr: bool, in_sample: bool) -> float:

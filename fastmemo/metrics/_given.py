@@ -25,7 +25,7 @@ def count_at(samples: Samples, thresholds: Array) -> Array:
     if samples.weights is None and count < _SEARCHED_FROM:
         parts = np.zeros((task_count(size), 4, count), np.int64)
         count_outcomes(team(5e-11 * size * count), positive, samples.scores, bounds, parts)
-        outcomes = parts[0].copy()
+        outcomes = parts[0]
     else:
         dtype = np.int64 if samples.weights is None else np.float64
         tasks, copies = -(-size // max(TASK, 16 * count)), 8 if count < _SEARCHED_FROM else 1

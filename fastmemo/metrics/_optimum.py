@@ -145,15 +145,15 @@ def best_level(
 def threshold_between(scores: Array, upper: int, lower: int, dtype: np.dtype[Any]) -> float:
     """Return a value of ``dtype`` that level ``upper`` reaches, and level ``lower`` does not."""
     if upper == 0:
-        return above_all(scores[1]).item()
+        return above_all(scores.item(1))
     if lower == len(scores):
         return -math.inf
     return midway(scores[upper], scores[lower], dtype).item()
 
 
-def above_all(highest: Any) -> Array:
-    """Return a float that no score reaches. Only NaN will do if the highest is infinite."""
-    return np.where(highest == np.inf, np.nan, np.inf)
+def above_all(highest: Any) -> Any:
+    """Return a float that no score reaches: infinity, or NaN if the highest is infinity too."""
+    return math.inf - highest
 
 
 def midway(high: Any, low: Any, dtype: np.dtype[Any]) -> Array:

@@ -132,7 +132,8 @@ def by_segment(
     if given is None:
         thresholds = midway(high, low, samples.dtype).astype(np.float64)
         thresholds[tnr == 0] = -np.inf
-        thresholds = np.where(tpr == 0, above_all(high), thresholds)
+        with np.errstate(invalid="ignore"):
+            thresholds[tpr == 0] = above_all(high[tpr == 0])
         thresholds[np.isnan(area)] = np.nan
     else:
         outcome = read_only((samples.positive.view(np.uint8) + 1) * reaches(samples.scores, given))

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastmemo._arrays import Array, read_only
 from fastmemo._threads import spans, thread_map
-from fastmemo.kernels.metrics.bins import BIN_COUNT, assign_bins
+from fastmemo.kernels.metrics.bins import BIN_COUNT, assign_bins, find_in_bins
 from fastmemo.metrics._gain import Goal
 from fastmemo.metrics._levels import Levels, find_levels
 from fastmemo.metrics._samples import SPAN, Samples
@@ -30,7 +30,12 @@ def find_stretch(samples: Samples, goal: Goal) -> tuple[Levels, tuple[float, flo
     np.cumsum(histogram.T, axis=1, out=edges[:, 1:])
     outline = Levels(np.arange(BIN_COUNT + 1)[::-1], *edges)
     first, last = _contending_bins(outline, goal)
-    levels = find_levels(samples.take(np.flatnonzero((first <= bins) & (bins <= last))))
+
+    def find(span: slice) -> Array:
+        indices = np.empty(span.stop - span.start, np.intp)
+        return indices[: find_in_bins(bins[span], first, last, indices)] + span.start
+
+    levels = find_levels(samples.take(np.concatenate(thread_map(find, spans(len(bins), 4 * SPAN)))))
     levels.fp[:] += outline.fp[first]
     levels.tp[:] += outline.tp[first]
     return levels, tuple(histogram[last + 1 :].sum(axis=0).tolist()), outline

@@ -78,7 +78,7 @@ def _binary_table(rows: Array, columns: Array, weights: Array | None) -> Array |
         return None
     parts = np.empty((task_count(len(rows)), 4), np.int64 if weights is None else np.float64)
     is_binary = tabulate_binary(team(3e-10 * len(rows)), rows, columns, weights, parts)
-    return parts[0].reshape(2, 2).copy() if is_binary else None
+    return parts[0].reshape(2, 2) if is_binary else None
 
 
 def cross_tabulate(

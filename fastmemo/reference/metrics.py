@@ -116,6 +116,11 @@ def assign_bins(scores: Numbers, centre: float, reach: float, count: int) -> lis
     return bins
 
 
+def find_in_bins(bins: Numbers, first: int, last: int) -> list[int]:
+    """Return the indices of the samples in bins ``first`` to ``last``."""
+    return [index for index, found in enumerate(bins) if first <= found <= last]
+
+
 def best_cut(
     positive: Numbers, scores: Numbers, weights: Numbers | None, alpha: Fraction
 ) -> tuple[Fraction, Any, Any]:

@@ -201,6 +201,13 @@ def test_assign_bins(sample, centre, reach):
     assert found.tolist() == sorted(found, reverse=True)
 
 
+@given(generators, st.integers(1, 150), st.integers(0, 9), st.integers(0, 9))
+def test_find_in_bins(rng, size, first, last):
+    found, indices = read_only(rng.integers(10, size=size, dtype=np.uint16)), np.empty(size, int)
+    count = bins.find_in_bins(found, first, last, indices)
+    assert indices[:count].tolist() == reference.find_in_bins(found.tolist(), first, last)
+
+
 @pytest.mark.parametrize("grouped", [False, True])
 @given(samples(least=2, most=30), generators, st.sampled_from([0, 0.3, 0.5, 0.9, 1]))
 def test_tune_resamples(grouped, sample, rng, alpha):

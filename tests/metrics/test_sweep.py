@@ -50,7 +50,8 @@ def test_given_thresholds_are_compared_exactly_in_their_order(sample, extra):
 
 @pytest.mark.parametrize("count", [3, 300])
 @pytest.mark.parametrize("has_weights", [False, True])
-def test_given_thresholds_on_many_samples(count, has_weights):
+def test_given_thresholds_on_many_samples(count, has_weights, monkeypatch):
+    monkeypatch.setattr("fastmemo.metrics._given._LONGEST_CALL", 250_000)
     labels, scores, weights = normal_samples(600_000)
     scores, thresholds = scores.round(2), np.linspace(-3, 9, count).round(1)
     weights = np.ceil(4 * weights) if has_weights else None
