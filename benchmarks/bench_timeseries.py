@@ -1,15 +1,34 @@
 """`fastmemo.timeseries` beside celerite2, statsmodels, statsforecast and scikit-learn."""
 
 import dataclasses
-from functools import cache, partial
+import math
+from functools import cache, partial, wraps
 
 import numpy as np
 
 from benchmarks.harness import SEED, Case, Contender, Table, close, ours
-from benchmarks.real_series import SET_ASIDE, TUNED_ON, unobserved_components
-from fastmemo.timeseries import Lagged, OrnsteinUhlenbeck, rcv, rcv_learning_curve
+from benchmarks.real_series import SET_ASIDE, TUNED_ON
+from benchmarks.series_peers import (
+    PROCESS,
+    celerite_fit,
+    celerite_fit_predict,
+    celerite_likelihood,
+    celerite_predict,
+    celerite_predict_std,
+    celerite_process,
+    cleaned,
+    cross_validate,
+    fitted_quietly,
+    numpy_backtest,
+    numpy_interpolate,
+    ridge_forecast,
+    sklearn_predict,
+    statsforecast_backtest,
+    structural_model,
+    unobserved_components,
+)
+from fastmemo.timeseries import Lagged, OrnsteinUhlenbeck, Structural, rcv, rcv_learning_curve
 
-PROCESS = OrnsteinUhlenbeck(mean=3.0, variance=2.0, length_scale=30.0, noise_variance=0.2)
 SPACINGS = ("even", "uneven")
 DAY = np.timedelta64(1, "D")
 
@@ -35,114 +54,6 @@ def with_new_times(t, y):
 
 def label(size, spacing):
     return f"1e{round(np.log10(size))} {spacing}"
-
-
-# What a user of each peer would write.
-
-
-def celerite_process(process, t, variances=0.0):
-    import celerite2
-
-    term = celerite2.terms.RealTerm(a=process.variance, c=1 / process.length_scale)
-    gp = celerite2.GaussianProcess(term, mean=process.mean)
-    gp.compute(t, diag=process.noise_variance + variances, check_sorted=False, quiet=True)
-    return gp
-
-
-def celerite_likelihood(t, y, process=PROCESS):
-    return celerite_process(process, t).log_likelihood(y)
-
-
-def celerite_predict(t, y, t_new):
-    return celerite_process(PROCESS, t).predict(y, t_new)
-
-
-def celerite_predict_std(t, y, t_new):
-    mean, variance = celerite_process(PROCESS, t).predict(y, t_new, return_var=True)
-    return mean, np.sqrt(variance)
-
-
-@cache
-def blas_threads():
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-def celerite_fit(t, y):
-    from scipy.optimize import minimize
-
-    def process(x):
-        return OrnsteinUhlenbeck(x[0], *np.exp(x[1:]))
-
-    def loss(x):
-        return -celerite_likelihood(t, y, process(x))
-
-    # A start from the moments, and bounds that keep the search from overflowing.
-    start = [y.mean(), *np.log([y.var(), 10 * (t[-1] - t[0]) / len(t), np.diff(y).var() / 4])]
-    bounds = [(None, None)] + [(x - 20, x + 20) for x in start[1:]]
-    # Waking BLAS's threads for the optimiser's tiny matrices can make it several times slower.
-    with blas_threads().limit(limits=1):
-        return process(minimize(loss, start, method="L-BFGS-B", bounds=bounds).x)
-
-
-def celerite_fit_predict(t, y, t_new):
-    return celerite_process(celerite_fit(t, y), t).predict(y, t_new)
-
-
-def sklearn_predict(t, y, t_new):
-    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
-
-    kernel = PROCESS.variance * kernels.Matern(PROCESS.length_scale, nu=0.5)
-    gp = GaussianProcessRegressor(kernel, alpha=PROCESS.noise_variance, optimizer=None)
-    return gp.fit(t[:, None], y - PROCESS.mean).predict(t_new[:, None]) + PROCESS.mean
-
-
-def numpy_interpolate(t, y, t_new):
-    return np.interp(t_new, t, y)
-
-
-def ridge_forecast(t, y, t_new, lags=12):
-    from sklearn.linear_model import Ridge
-
-    windows = np.lib.stride_tricks.sliding_window_view(y, lags)
-    ridge, values = Ridge().fit(windows[:-1], y[lags:]), list(y[-lags:])
-    for _ in t_new:
-        values.append(ridge.predict(np.array([values[-lags:]]))[0])
-    return np.array(values[lags:])
-
-
-def cross_validate(imputer, model, t, y, start, folds):
-    """Return each fold's reconstruction and prediction errors."""
-    absent = np.isnan(y[:start])
-    errors = []
-    for rows in folds:
-        holes = absent.copy()
-        holes[rows] = True
-        known, filled = ~holes, y[:start].copy()
-        filled[holes] = imputer(t[:start][known], filled[known], t[:start][holes])
-        misses = filled[rows] - y[rows], model(t[:start], filled, t[start:]) - y[start:]
-        errors.append([np.sqrt(np.nanmean(miss**2)) for miss in misses])
-    return np.array(errors)
-
-
-def cleaned(function):
-    """Give a peer what it needs: sorted float64 times, and one column at a time without NaN."""
-
-    def call(t, y, *t_new):
-        t, y = np.asarray(t, dtype=float), np.asarray(y, dtype=float)
-        if (t[1:] < t[:-1]).any():
-            order = t.argsort()
-            t, y = t[order], y[order]
-        found = []
-        for column in y.reshape(len(y), -1).T:
-            known = ~np.isnan(column)
-            found.append(
-                function(*((t, column) if known.all() else (t[known], column[known])), *t_new)
-            )
-        return found[0] if y.ndim == 1 else np.transpose(found) if t_new else sum(found)
-
-    return call
 
 
 def celerite(function, read=lambda result: result):
@@ -199,16 +110,24 @@ def fixed_rcv_case(size, spacing):
     return rcv_case(label(size, spacing), series(size, spacing), peers, quick=quick)
 
 
-def lagged_case():
+def lagged_case(size, lags=12, test_size=24, input_count=0):
     from sklearn.linear_model import Ridge
 
+    @cache
+    def inputs(rows):
+        return np.random.default_rng(3).normal(size=(rows, input_count)) if input_count else None
+
+    def theirs(t, y, t_new):
+        return ridge_forecast(t, y, t_new, lags, inputs(len(t) + len(t_new)))
+
     return rcv_case(
-        "Lagged ridge, 1e4",
-        series(10**4, "even"),
-        [("NumPy and scikit-learn", "sklearn", numpy_interpolate, ridge_forecast, 1.0)],
+        f"Lagged ridge, {size:,}, {lags} lags, {input_count} inputs, test_size {test_size}",
+        series(size, "even"),
+        [("NumPy", "sklearn", numpy_interpolate, theirs, 1.0)],
+        function=wraps(rcv)(lambda y, **keywords: rcv(y, X=inputs(len(y)), **keywords)),
         imputer="linear",
-        model=Lagged(Ridge(), 12),
-        test_size=24,
+        model=Lagged(Ridge(), lags),
+        test_size=test_size,
     )
 
 
@@ -226,19 +145,23 @@ def predict_case(name, make, peer=celerite_predict, quick=False):
 
 
 def fit_case(name, make, quick=False):
-    def scored(fit):
-        """Return the data with the process, so that the untimed `read` can score it."""
-        return lambda t, y: (t, y, fit(t, y))
+    """``make`` may give each point's error too."""
+
+    def mine(t, y, errors=None):
+        return t, y, errors, OrnsteinUhlenbeck.fit(t, y, errors=errors)
+
+    def theirs(t, y, errors=None):
+        return t, y, errors, celerite_fit(t, y, 0.0 if errors is None else errors**2)
+
+    def likelihood(found):
+        t, y, errors, process = found
+        return process.log_likelihood(t, y, errors=errors)
 
     def at_least_as_likely(mine, theirs):
         assert mine >= theirs - 1e-11 * abs(theirs) - 1e-7
 
-    def read(found):
-        return celerite_likelihood(*found)
-
-    mine = ours(scored(OrnsteinUhlenbeck.fit), lambda found: found[2].log_likelihood(*found[:2]))
-    peers = [celerite(scored(celerite_fit), read)]
-    return Case("OrnsteinUhlenbeck.fit", name, make, mine, peers, at_least_as_likely, quick=quick)
+    contenders = ours(mine, likelihood), [celerite(theirs, likelihood)]
+    return Case("OrnsteinUhlenbeck.fit", name, make, *contenders, at_least_as_likely, quick=quick)
 
 
 def std_case(size):
@@ -253,7 +176,7 @@ def std_case(size):
     )
 
 
-def sample_case():
+def sample_case(size, spacing):
     def theirs(t):
         normal = np.random.default_rng(0).standard_normal(len(t))
         return celerite_process(noiseless, t).dot_tril(normal, inplace=True) + noiseless.mean
@@ -261,16 +184,16 @@ def sample_case():
     noiseless = dataclasses.replace(PROCESS, noise_variance=0.0)
     return Case(
         "OrnsteinUhlenbeck.sample",
-        "1e6 uneven",
-        then(series(10**6), lambda t, y: (t,)),
+        f"{size:,} {spacing}",
+        then(series(size, spacing), lambda t, y: (t,)),
         ours(partial(noiseless.sample, rng=0)),
         [celerite(theirs)],
         close(1e-6, 1e-6),
-        quick=True,
+        quick=size == 10**6,
     )
 
 
-def dated_case():
+def dated_case(size):
     def as_pandas(t, y):
         import pandas as pd
 
@@ -279,8 +202,8 @@ def dated_case():
     dated = dataclasses.replace(PROCESS, length_scale=np.timedelta64(30, "h"))
     return Case(
         "OrnsteinUhlenbeck.log_likelihood",
-        "pandas dates, 1e5",
-        then(series(10**5), as_pandas),
+        f"pandas dates, {size:,}",
+        then(series(size), as_pandas),
         ours(lambda y: dated.log_likelihood(y.index, y)),
         [celerite(lambda y: cleaned(celerite_likelihood)((y.index - y.index[0]) / DAY * 24, y))],
     )
@@ -314,37 +237,30 @@ def columns_case(order):
     return likelihood_case(f"1,000 columns of 1,000, {order} order", make, theirs)
 
 
-def errors_case(size):
-    def theirs(t, y, errors):
-        gp = celerite_process(PROCESS, t, errors**2)
-        return gp.log_likelihood(y)
+def with_errors(t, y):
+    errors = np.random.default_rng(1).lognormal(-1, size=len(t))
+    return t, y + errors * np.random.default_rng(2).normal(size=len(t)), errors
 
+
+def errors_case(size):
     return Case(
         "OrnsteinUhlenbeck.log_likelihood",
         f"with errors, {size:,}",
-        then(series(size), lambda t, y: (t, y, np.random.default_rng(1).lognormal(size=len(t)))),
+        then(series(size), with_errors),
         ours(lambda t, y, errors: PROCESS.log_likelihood(t, y, errors=errors)),
-        [celerite(theirs)],
+        [celerite(lambda t, y, errors: celerite_likelihood(t, y, errors**2))],
     )
 
 
-def drawn_case(index):
-    """Draw the method, the size, the times, the type, the layout and what is missing."""
-    rng = np.random.default_rng([SEED, index])
-    size, dtype = int(10 ** rng.uniform(2, 5.5)), rng.choice(["float64", "float32"])
-    spacing, missing = rng.choice([*SPACINGS, "unsorted"]), rng.choice([0, 0, 0.2])
-    columns, order = rng.choice([1, 1, 3, 12]), rng.choice(["C", "F"])
-
-    def arranged(t, y):
-        t, y = shuffled(t, y) if spacing == "unsorted" else (t, y)
-        wide = np.array([np.roll(y, shift) for shift in range(columns)]).T
-        return t, np.asarray(wide if columns > 1 else y, dtype, order)
-
-    make = then(series(size, spacing, missing=missing), arranged)
-    name = f"{size:,} x {columns}, {spacing}, {dtype}, {order} order, {missing:.0%} missing"
-    if index % 2:
-        return likelihood_case(name, make, LIKELIHOOD)
-    return predict_case(name, then(make, with_new_times), PREDICT)
+def uncertain_predict_case(size):
+    return Case(
+        "OrnsteinUhlenbeck.predict",
+        f"with errors, {size:,}",
+        then(series(size), with_errors),
+        ours(lambda t, y, errors: PROCESS.predict(t, y, t + 0.1, errors=errors)),
+        [celerite(lambda t, y, errors: celerite_predict(t, y, t + 0.1, errors**2))],
+        close(1e-8, 1e-9),
+    )
 
 
 # The default process, and backtests of many series.
@@ -363,9 +279,6 @@ def structural_case(name, real):
     def first_error(found):
         return found.reconstruction_error[0, 0]
 
-    def about_as_good(mine, theirs):
-        assert mine < 2 * theirs
-
     return Case(
         "rcv",
         name,
@@ -376,40 +289,220 @@ def structural_case(name, real):
     )
 
 
-def backtest_case(name, model, their_model, share, agree):
+def seasonal_values(rng, size, period):
+    """Return a wandering level, a season and noise, with room to stay positive."""
+    level = rng.normal(0.02, 0.2, size).cumsum()
+    return 100 + level + np.resize(rng.normal(0, 2, period), size) + rng.normal(0, 0.5, size)
+
+
+def simulated_structural_case(task, size, frequency, period, input_count):
+    """statsmodels is told the period. Without a ``frequency`` fastmemo gets no dates."""
+
     def make(tiny):
         import pandas as pd
 
-        count = 20 if tiny else 1000
-        days = np.tile(pd.date_range("2020", periods=200), count)
-        y = PROCESS.sample(np.arange(200), columns=count, rng=0).T.ravel()
-        labels = np.repeat([f"s{index:03}" for index in range(count)], 200)
-        return (pd.DataFrame({"unique_id": labels, "ds": days, "y": y}),)
+        rng, rows = np.random.default_rng(0), 5 * period + 30 if tiny else size
+        inputs = rng.normal(size=(rows, input_count))
+        y = seasonal_values(rng, rows, period) + inputs.sum(axis=1)
+        t = pd.date_range("1800", periods=rows, freq=frequency) if frequency else np.arange(rows)
+        return t, y, inputs if input_count else None
+
+    def validate(t, y, inputs):
+        found = rcv(y, t=t, X=inputs, test_size=period, missing_ratio=0.1)
+        return found.mean_reconstruction_error
+
+    def their_validate(t, y, inputs):
+        peer = partial(unobserved_components, period, inputs=inputs)
+        design = {"test_size": period, "missing_ratio": 0.1, "folds": 1}
+        return lambda: rcv(y, imputer=peer, model=peer, **design).mean_reconstruction_error
+
+    def masked(y):
+        return np.where(np.arange(len(y)) % 11 == 3, np.nan, y)
+
+    def fill(t, y, inputs, process=None):
+        found = (process or Structural()).predict(t, masked(y), t, X=inputs, X_new=inputs)
+        return np.std((found - y)[3::11])
+
+    def their_fill(t, y, inputs, parameters=None):
+        model = structural_model(period, masked(y), inputs)
+        found = (
+            fitted_quietly(model)
+            if parameters is None
+            else model.smooth(parameters, cov_type="none")
+        )
+        return np.std((found.smoother_results.smoothed_forecasts[0] - y)[3::11])
+
+    def given_fit(t, y, inputs):
+        return partial(fill, t, y, inputs, Structural().fit(t, y, X=inputs))
+
+    def given_their_fit(t, y, inputs):
+        return partial(
+            their_fill, t, y, inputs, fitted_quietly(structural_model(period, y, inputs)).params
+        )
+
+    mine, theirs, share = {
+        "rcv": (ours(validate), their_validate, 0.1),
+        "Structural.predict": (ours(fill), lambda *given: partial(their_fill, *given), 1.0),
+        "fitted Structural.predict": (Contender("fastmemo", given_fit), given_their_fit, 1.0),
+    }[task]
+    name = (
+        f"{size:,}, season of {period}, {'dated' if frequency else 'undated'}, {input_count} inputs"
+    )
+    peers = [Contender("statsmodels", theirs, module="statsmodels", share=share)]
+    return Case(task, name, make, mine, peers, about_as_good)
+
+
+def about_as_good(mine, theirs):
+    assert np.mean(mine) < 2 * np.mean(theirs)
+
+
+# For each of our models: statsforecast's, the share of the series that it is given, and a check.
+BACKTESTS = {
+    "naive": ("naive", lambda models: models.Naive(), 1.0, close(1e-4, 1e-5)),
+    "seasonal naive": (
+        "seasonal_naive",
+        lambda models: models.SeasonalNaive(7),
+        1.0,
+        close(1e-4, 1e-5),
+    ),
+    "Ornstein-Uhlenbeck": (
+        OrnsteinUhlenbeck,
+        lambda models: models.ARIMA((1, 0, 1)),
+        0.05,
+        about_as_good,
+    ),
+    "Structural": (Structural, lambda models: models.AutoETS(7), 0.1, about_as_good),
+}
+
+
+def backtest_case(kind, count=1000, length=200, size=10, origins=5, layout="even", metric="rmse"):
+    """The series of a "ragged" table differ in length, and a "shuffled" one's rows in order too."""
+    model, their_model, share, agree = BACKTESTS[kind]
+    period, share = 7 if kind == "seasonal naive" else None, math.ceil(share * count) / count
+
+    def make(tiny):
+        import pandas as pd
+
+        rng, tables = np.random.default_rng(0), []
+        for index in range(min(count, 20) if tiny else count):
+            rows = length + (layout != "even") * int(rng.integers(length))
+            y = PROCESS.sample(np.arange(rows), rng=rng)
+            y = seasonal_values(rng, rows, 7) if kind == "Structural" else y
+            days = np.datetime64("2020-01-01", "s") + DAY * np.arange(rows)
+            tables.append(pd.DataFrame({"unique_id": f"s{index:04}", "ds": days, "y": y}))
+        table = pd.concat(tables, ignore_index=True)
+        return (table.sample(frac=1, random_state=0) if layout == "shuffled" else table,)
 
     def mine(table):
-        design = {"test_size": 10, "origins": 5, "missing_ratio": 0, "model": model}
-        return rcv(table["y"], t=table["ds"], by=table["unique_id"], **design)
+        design = {"test_size": size, "origins": origins, "period": period, "metric": metric}
+        columns = {"y": table["y"], "t": table["ds"], "by": table["unique_id"]}
+        return rcv(**columns, model=model, missing_ratio=0, **design).origin_errors
 
     def theirs(table):
         from statsforecast import StatsForecast, models
 
+        rows = table[table["unique_id"] < f"s{round(share * count):04}"]
         forecaster = StatsForecast([their_model(models)], freq="D")
-        rows = table[: round(share * len(table))]
-        return partial(forecaster.cross_validation, 10, rows, n_windows=5, step_size=10)
+        return partial(statsforecast_backtest, forecaster, rows, size, origins)
 
-    def their_errors(found):
-        misses = (found.iloc[:, -1] - found["y"]).to_numpy().reshape(-1, 5, 10)
-        return np.sqrt(np.mean(misses**2, axis=2))[:, ::-1]
+    def by_hand(table):
+        return partial(numpy_backtest, table, size, origins, period or 1, metric == "mase")
 
-    return Case(
-        "rcv",
-        f"{name}, 1,000 series of 200",
-        make,
-        ours(mine, lambda found: found.origin_errors),
-        [Contender("statsforecast", theirs, their_errors, "statsforecast", share)],
-        lambda mine, theirs: agree(mine[: len(theirs)], theirs),
+    peers = [Contender("statsforecast", theirs, module="statsforecast", share=share)] * (
+        metric == "rmse"
+    )
+    peers += [Contender("NumPy", by_hand, lambda found: found[0])] * isinstance(model, str)
+    name = f"{kind}, {count:,} {layout} series of {length:,}, {origins} origins, {metric}"
+    return Case("rcv", name, make, ours(mine), peers, lambda a, b: agree(a[: len(b)], b))
+
+
+# Cases drawn at random.
+
+
+def log_uniform(rng, low, high):
+    return int(low * (high / low) ** rng.random())
+
+
+def drawn_process_case(rng, method):
+    """Draw the size, the times, the type, the layout and what is missing."""
+    size, dtype = log_uniform(rng, 100, 300_000), rng.choice(["float64", "float32"])
+    spacing, missing = rng.choice([*SPACINGS, "unsorted"]), rng.choice([0, 0, 0.2])
+    columns, order = rng.choice([1, 1, 3, 12]), rng.choice(["C", "F"])
+
+    def arranged(t, y):
+        t, y = shuffled(t, y) if spacing == "unsorted" else (t, y)
+        wide = np.array([np.roll(y, shift) for shift in range(columns)]).T
+        return t, np.asarray(wide if columns > 1 else y, dtype, order)
+
+    make = then(series(size, spacing, missing=missing), arranged)
+    name = f"{size:,} x {columns}, {spacing}, {dtype}, {order} order, {missing:.0%} missing"
+    if method == "likelihood":
+        return likelihood_case(name, make, LIKELIHOOD)
+    return predict_case(name, then(make, with_new_times), PREDICT)
+
+
+def drawn_fit_case(rng, errors):
+    size, spacing = log_uniform(rng, 30, 30_000), rng.choice(SPACINGS)
+    make = series(size, spacing, rng.choice([PROCESS, ROUGH, FAINT]))
+    name = f"{'with errors, ' * errors}{size:,} {spacing}"
+    return fit_case(name, then(make, with_errors) if errors else make)
+
+
+def drawn_rcv_case(rng, function, imputer):
+    refits = imputer is OrnsteinUhlenbeck
+    size, spacing = log_uniform(rng, 100, 10_000 if refits else 100_000), rng.choice(SPACINGS)
+    missing = rng.choice([0, 0.2])
+    learners = {"imputer": imputer, "model": imputer if refits else PROCESS}
+    peer = celerite_loop(0.2, celerite_fit_predict) if refits else celerite_loop()
+    peer = (*peer[:2], numpy_interpolate, *peer[3:]) if imputer == "linear" else peer
+    kind = "fitted in each fold" if refits else "linear imputer" if imputer == "linear" else "fixed"
+    name, make = (
+        f"{kind}, {size:,} {spacing}, {missing:.0%} missing",
+        series(size, spacing, missing=missing),
+    )
+    return rcv_case(name, make, [peer], function=function, rtol=0.1 if refits else 1e-8, **learners)
+
+
+def drawn_lagged_case(rng):
+    size, lags = log_uniform(rng, 150, 50_000), log_uniform(rng, 2, 50)
+    return lagged_case(size, lags, [12, 0.2][rng.integers(2)], int(rng.choice([0, 3])))
+
+
+def drawn_structural_case(rng, task):
+    frequency, period = [("MS", 12), ("QS", 4), ("D", 7), ("h", 24), (None, 9)][rng.integers(5)]
+    size = log_uniform(rng, 8 * period + 30, min(250 * period, 3000))
+    return simulated_structural_case(task, size, frequency, period, int(rng.choice([0, 2])))
+
+
+def drawn_backtest_case(rng, kind):
+    count = log_uniform(rng, 3, 30 if kind == "Structural" else 2000)
+    design = log_uniform(rng, 90, 600), int(rng.integers(2, 11)), int(rng.integers(1, 6))
+    layout, metric = rng.choice(["even", "ragged", "shuffled"]), rng.choice(["rmse", "mase"])
+    return backtest_case(
+        kind, count, *design, str(layout), str(metric) if "naive" in kind else "rmse"
     )
 
+
+DRAWS = [
+    *(partial(drawn_process_case, method=method) for method in ("likelihood", "predict") * 2),
+    lambda rng: dated_case(log_uniform(rng, 100, 300_000)),
+    lambda rng: errors_case(log_uniform(rng, 30, 300_000)),
+    lambda rng: uncertain_predict_case(log_uniform(rng, 30, 300_000)),
+    lambda rng: std_case(log_uniform(rng, 30, 2000)),
+    lambda rng: sample_case(log_uniform(rng, 30, 300_000), rng.choice(SPACINGS)),
+    *(partial(drawn_fit_case, errors=errors) for errors in (False, True)),
+    *(
+        partial(drawn_rcv_case, function=rcv, imputer=imputer)
+        for imputer in (PROCESS, OrnsteinUhlenbeck, "linear")
+    ),
+    partial(drawn_rcv_case, function=rcv_learning_curve, imputer=PROCESS),
+    drawn_lagged_case,
+    *(
+        partial(drawn_structural_case, task=task)
+        for task in ("rcv", "Structural.predict", "fitted Structural.predict")
+    ),
+    *(partial(drawn_backtest_case, kind=kind) for kind in BACKTESTS),
+]
 
 ROUGH = OrnsteinUhlenbeck(mean=-40.0, variance=9.0, length_scale=1.5)
 FAINT = OrnsteinUhlenbeck(variance=0.05, length_scale=400.0, noise_variance=1.0)
@@ -439,24 +532,16 @@ TABLES = [
     ),
     Table(
         "Plain backtest of a panel, refitting at five origins",
-        [
-            backtest_case(
-                "Ornstein-Uhlenbeck",
-                OrnsteinUhlenbeck,
-                lambda models: models.ARIMA((1, 0, 1)),
-                0.05,
-                lambda mine, theirs: close(0.05)(mine.mean(), theirs.mean()),
-            )
-        ],
+        [backtest_case("Ornstein-Uhlenbeck")],
         {"statsforecast": 50},
         "On even times, the process with its noise is an ARIMA(1,0,1), which statsforecast fits to "
         "a twentieth of the series. Both start from one long pandas table.",
     ),
     Table(
         "Plain backtest of a panel, with the naive model",
-        [backtest_case("naive", "naive", lambda models: models.Naive(), 1.0, close(1e-4))],
+        [backtest_case("naive")],
         {"statsforecast": 5},
-        "Both start from one long pandas table. Only fastmemo's time includes the scoring.",
+        "All start from one long pandas table, and end with each window's error.",
     ),
     Table(
         "Ornstein-Uhlenbeck log-likelihood of many columns",
@@ -511,7 +596,7 @@ TABLES = [
                 then(series(10**4), lambda t, y: (t, PROCESS.sample(t, columns=8, rng=0).copy())),
                 LIKELIHOOD,
             ),
-            dated_case(),
+            dated_case(10**5),
             errors_case(300),
             errors_case(10**5),
             predict_case("17 points", then(series(17), with_new_times)),
@@ -531,7 +616,7 @@ TABLES = [
             fit_case("40 points", series(40)),
             fit_case("no noise, 1e4", series(10**4, "even", ROUGH)),
             fit_case("faint signal, 3e4", series(30_000, process=FAINT)),
-            sample_case(),
+            sample_case(10**6, "uneven"),
             rcv_case("101 points", series(101), [celerite_loop()]),
             rcv_case("40% missing, 1e5", series(10**5, missing=0.4), [celerite_loop()]),
             rcv_case("50 folds, 1e4", series(10**4), [celerite_loop()], folds=50),
@@ -549,7 +634,7 @@ TABLES = [
                 [("celerite2", "celerite2", numpy_interpolate, celerite_predict, 1.0)],
                 imputer="linear",
             ),
-            lagged_case(),
+            lagged_case(10**4),
             rcv_case(
                 "1e4 uneven",
                 series(10**4),
@@ -564,7 +649,7 @@ TABLES = [
     ),
     Table(
         "Time series: cases drawn at random",
-        [drawn_case(index) for index in range(10)],
+        [draw(np.random.default_rng([SEED, index])) for index, draw in enumerate(DRAWS)],
         method="The peer's time includes the sorting, conversion and removal of NaN it needs.",
     ),
 ]

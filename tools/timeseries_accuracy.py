@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.real_series import SET_ASIDE, TUNED_ON, Real, unobserved_components
+from benchmarks.real_series import FURTHER, SET_ASIDE, TUNED_ON, Real, further_series
+from benchmarks.series_peers import unobserved_components
 from fastmemo.timeseries import OrnsteinUhlenbeck, Structural, rcv
 
 ORIGINS = 5
@@ -29,6 +30,15 @@ def forecast_ratio(real: Real, **design: int) -> float:
     seasonal = [plain(period=period).mean_prediction_error for period in real.periods]
     found = rcv(y, **design)
     return found.mean_prediction_error / min(found.mean_baseline_error, *seasonal)
+
+
+def further_ratios(group: str) -> list[float]:
+    """Return the ratios of a plain backtest of the last fifth, with each series cut thrice."""
+    return [
+        forecast_ratio(Real(y[: int(share * len(y))].copy, (period,), 0), missing_ratio=0)
+        for y, period in further_series(group)
+        for share in (1, 0.85, 0.7)
+    ]
 
 
 def path_ratios(points: int, length: float, noise: float, test_size: int) -> np.ndarray:
@@ -76,6 +86,13 @@ def main() -> None:
             rows.append([filled, near, forecast_ratio(real)])
             print_row(name, rows[-1])
         print_row("geometric mean", np.exp(np.log(rows).mean(axis=0)))
+    print("| Further series | Geometric mean | Share above 1.3 | Share above 2 | Worst |")
+    for group in FURTHER:
+        ratios = np.array(further_ratios(group))
+        shares = np.mean(ratios > 1.3), np.mean(ratios > 2)
+        print_row(
+            f"{len(ratios) // 3} {group}", [np.exp(np.log(ratios).mean()), *shares, max(ratios)]
+        )
     print("| Points, length scale, noise, `test_size` | Reconstruction | Forecast |")
     for design in DESIGNS:
         print_row(", ".join(map(str, design)), path_ratios(*design))

@@ -167,6 +167,25 @@ def forecast_naive(t: Array, y: Array) -> float:
     return y[known & (t == t[known].max())].mean() if known.any() else math.nan
 
 
+def repeat_season(t: Array, y: Array, period: float, step: float, time: float) -> float:
+    """The value nearest to the latest time, whole periods before this one, that the data reach."""
+    if not period:
+        return y[-1]
+    time -= period
+    while time > t[-1] + step / 2:
+        time -= period
+    return y[np.abs(t - time).argmin()]
+
+
+def mean_change(t: Array, y: Array, period: float, step: float) -> float:
+    """The mean absolute change since the time nearest to a period before, or since the last row."""
+    changes = np.diff(y)
+    if period:
+        misses = np.abs(t[1:, np.newaxis] - period - t)
+        changes = (y[1:] - y[misses.argmin(axis=1)])[misses.min(axis=1) < step / 2]
+    return np.abs(changes).mean() if len(changes) else math.inf
+
+
 def recur(lags: list[int], weights: Array, past: Array, offsets: Array) -> Array:
     """The next rows, each its offset plus ``weights[column, lag, other]`` of earlier rows."""
     rows = list(past)

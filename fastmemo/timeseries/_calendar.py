@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 
 from fastmemo._arrays import Array, Clock, as_real
+from fastmemo.kernels.timeseries.splits import Windows
 from fastmemo.timeseries._series import Series, read_times
 
 Span = datetime.timedelta | np.timedelta64
 
 YEAR = 365.25
 _MONTH = YEAR / 12
-_CALENDAR = (1.0, 7.0, YEAR)
+CALENDAR = (1.0, 7.0, YEAR)
+
+EVEN_ENOUGH = 1.125
+"""Calendar months differ by up to 3 days in 28. A skipped step doubles a gap."""
 
 
 def as_duration(value: Any, name: str) -> float:
@@ -44,6 +48,7 @@ def as_period(value: Any, name: str, series: Series) -> float:
             raise TypeError(f"t holds numbers, so {name} must too, not {value!r}")
         return period
     edges = np.flatnonzero(np.isinf(series.gaps)).tolist()
+    edges = edges[:2] if _common_step(series.t, 1 + 1e-9) else edges
     each = {series.t[a:b].tobytes(): series.t[a:b] for a, b in pairwise(edges)}.values()
     days = [_in_days(period, np.unique(t), counts_rows=not isinstance(value, Span)) for t in each]
     days = days or [period]
@@ -69,7 +74,7 @@ def _in_days(period: float, t: Array, *, counts_rows: bool) -> float:
         period = round(period / _MONTH) * _MONTH
     # 365 days mean a year. So do 52 weeks, unless the steps are short enough to show weekdays.
     slack = 0.004 if np.median(gaps) > 6.9 else 0.003
-    return next((own for own in _CALENDAR if abs(period / own - 1) < slack), period)
+    return next((own for own in CALENDAR if abs(period / own - 1) < slack), period)
 
 
 def typical_step(t: Array) -> float:
@@ -85,6 +90,20 @@ def typical_step(t: Array) -> float:
     return float(lower[-1])
 
 
-def calendar_periods(t: Array, step: float) -> list[float]:
-    """Return those of the day, the week and the year that these days can show."""
-    return [period for period in _CALENDAR if 1.9 * step < period < (t[-1] - t[0] + step) / 1.5]
+def typical_steps(t: Array, windows: Windows) -> Array:
+    """Return the `typical_step` of each window's training times, which are distinct."""
+    if step := _common_step(t, EVEN_ENOUGH):
+        return np.full(len(windows.starts), step)
+    return np.array([typical_step(t[a:b]) for a, b in zip(*windows[:2], strict=True)])
+
+
+def _common_step(t: Array, ratio: float) -> float:
+    """Return the middle of the rising gaps, if the longest is within a ratio of the shortest."""
+    gaps = t[1:] - t[:-1]
+    shortest, longest = abs(gaps).min(initial=np.inf), gaps.max(initial=0)
+    return (shortest + longest) / 2 if shortest <= longest <= ratio * shortest else 0.0
+
+
+def can_show(period: float, span: Any, step: Any) -> Any:
+    """Whether times that lie a step apart, over a span, can show a period of the calendar."""
+    return (1.9 * step < period) & (period < (span + step) / 1.5)

@@ -84,9 +84,10 @@ class Experiment:
             require_memory(size, "the reconstructions", "leave keep=False, or use fewer folds")
 
         ledgers = [Ledger(plan, self.splitter, self.metric) for plan in plans]
-        plain = list(plans) == [(1, 0, 1)] and self.missing is None
-        if plain and self.model.all_windows and not (self.keep or self.executor):
-            forecasts = self.model.all_windows(self.splitter)
+        rows = self.splitter.rows
+        by_fold = rows.has_missing or self.keep or self.executor
+        at_once = self.model.all_windows if list(plans) == [(1, 0, 1)] and not by_fold else None
+        if at_once and (forecasts := at_once(self.splitter)) is not None:
             ledgers[0].errors[1, :, 0] = self.metric.of_windows(forecasts, ledgers[0].tally)
             return [ledgers[0].result()]
 

@@ -11,13 +11,13 @@ from fastmemo._threads import spans, thread_map
 from fastmemo.kernels.timeseries.forecasts import forecast_processes
 from fastmemo.kernels.timeseries.profile import Given, Profile, plan_profile
 from fastmemo.kernels.timeseries.search import VALLEY_FIELDS, climb, fit_windows, scan_rows
-from fastmemo.kernels.timeseries.splits import Windows
 from fastmemo.timeseries._kalman import Parameters, worth_threads
 from fastmemo.timeseries._series import Column, columns_of
 from fastmemo.timeseries._splits import Splitter
 
 _POINTS_A_TASK = 200_000  # Times the trials at each point.
 _TRIALS_A_FIT = 40
+_LONGEST_WINDOW = 50_000  # A longer one's own passes take the threads.
 _STARTS = 3
 
 
@@ -33,17 +33,19 @@ def fit_or_hold(column: Column) -> Parameters:
         return Parameters(column.y[0] + np.mean(column.y - column.y[0]), 1.0, 1.0, math.inf)
 
 
-def forecast_windows(process: Parameters | None, splitter: Splitter) -> Array:
-    """Forecast every window by a process, or by its own fit. No value is missing or repeated."""
+def forecast_windows(process: Parameters | None, splitter: Splitter) -> Array | None:
+    """Forecast every window by a process, or by its own fit, if they are short and unrepeated."""
     rows, windows, refits = splitter.rows, splitter.windows, process is None
     forecasts, longest = np.zeros(columns_of(rows.y).shape), int(splitter.candidates.max())
+    if rows.has_repeats or longest > _LONGEST_WINDOW:
+        return None
     parts = spans(len(windows.starts), _POINTS_A_TASK // (longest * _TRIALS_A_FIT**refits) + 1)
     columns = zip(map(read_only, columns_of(rows.y)), forecasts, strict=True)
 
     def run(task: tuple[tuple[Array, Array], slice]) -> None:
         (y, out), part = task
         own, processes = (
-            Windows(*(each[part] for each in windows)),
+            windows.take(part),
             np.empty((part.stop - part.start, 4)),
         )
         if refits:
@@ -100,11 +102,11 @@ def _fit_uncertain(column: Column, profile: Profile) -> Parameters:
     """Fit points that have their own errors, which leave the variance no closed form.
 
     SciPy climbs over the logarithms of the free ones among variance, length and noise, from the
-    best few lengths of a scan.
+    deepest few valleys of a scan of lengths.
     """
     from scipy.optimize import minimize
 
-    given, beliefs = np.array(profile.given[1:]), np.empty((len(column.y), 2))
+    given = np.array(profile.given[1:])
     size = (np.percentile(np.abs(column.y - np.median(column.y)), 75) or profile.scale) ** 2
     free, units = np.isnan(given), np.array([size, profile.gap, size])
 
@@ -112,10 +114,10 @@ def _fit_uncertain(column: Column, profile: Profile) -> Parameters:
         values = given.copy()
         values[free] = units[free] * np.exp(point)
         process = Parameters(profile.centre, *values.tolist())
-        log_determinant, squares, z_one, one_one = process.filter_uncertain(column, beliefs)
+        log_determinant, squares, z_one, one_one = process.filter_uncertain(column)
         offset = z_one / one_one if math.isnan(profile.given.mean) else 0.0
         squares = (squares - z_one * offset) / process.variance
-        deviance = len(beliefs) * math.log(process.variance / size) + log_determinant + squares
+        deviance = len(column.y) * math.log(process.variance / size) + log_determinant + squares
         return deviance, process._replace(mean=profile.centre + offset)
 
     def deviance(point: Array) -> float:
@@ -124,11 +126,11 @@ def _fit_uncertain(column: Column, profile: Profile) -> Parameters:
     if not free.any():
         return solve(np.empty(0))[1]
     lengths = profile.u_first + profile.u_step * np.arange(0, profile.u_count, 2)
-    rows = [
-        [np.array([variance, u, noise])[free] for variance in (-4, -1.5, 1) for noise in (-5, -1.5)]
-        for u in lengths
-    ]
-    starts = sorted((min(row, key=deviance) for row in rows), key=deviance)[:_STARTS]
+    sizes = list(itertools.product((-4, -1.5, 1), (-5, -1.5)))
+    rows = [{tuple(np.array([own, u, noise])[free]) for own, noise in sizes} for u in lengths]
+    scan = [min((deviance(np.array(point)), point) for point in row) for row in rows]
+    valleys = [own for i, own in enumerate(scan) if own == min(scan[max(i - 1, 0) : i + 2])]
+    starts = [point for _, point in sorted(valleys)[:_STARTS]]
     options = {"bounds": [(-60, 60)] * len(starts[0]), "method": "SLSQP", "tol": 1e-9}
     best = min((minimize(deviance, start, **options).x for start in starts), key=deviance)
     if free[-1] and deviance(quiet := np.r_[best[:-1], -np.inf]) <= deviance(best) + 1e-9:

@@ -17,7 +17,7 @@ from fastmemo.kernels.timeseries.folds import LANES, filter_folds, forecast_fold
 from fastmemo.kernels.timeseries.survey import measure_gaps
 from fastmemo.timeseries._kalman import Parameters, worth_threads
 from fastmemo.timeseries._learners import Estimate, Rows
-from fastmemo.timeseries._splits import Folds, blame
+from fastmemo.timeseries._splits import Folds
 
 _FORECASTS_AT_ONCE = 2**15  # They stay in the cache until they are scored.
 
@@ -31,6 +31,11 @@ class Estimates(NamedTuple):
     filled: Array
     predicted: Array
     reconstructions: Array | None
+
+
+def blame(error: Exception, role: str, where: str) -> None:
+    """Make an exception's traceback say which fold raised it."""
+    error.add_note(f"Raised by the {role} in {where}.")
 
 
 class Fold(NamedTuple):

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmemo._arrays import Array
+from fastmemo._arrays import Array, read_only
 from fastmemo._threads import thread_map
 from fastmemo.kernels.timeseries.kalman import (
+    MAX_RATIO,
     TRIALS,
     filter_series,
     filter_uncertain,
@@ -21,7 +22,7 @@ from fastmemo.timeseries._series import NOTHING, Column, Series
 
 _SPAN = 2**15
 _SHORT_SERIES = 1500  # Up to here, separate calls cost more than the filtering that they skip.
-_MAX_RATIO = 1e200
+_NO_BELIEFS = np.empty((0, 2))
 _MANY_COLUMNS = 4
 _STREAMS = 8  # Columns that lie apart in memory, and can be read at once.
 
@@ -47,7 +48,7 @@ class Parameters(NamedTuple):
     @property
     def ratio(self) -> float:
         """Noise over signal."""
-        return min(self.noise_variance / self.variance, _MAX_RATIO)
+        return min(self.noise_variance / self.variance, MAX_RATIO)
 
     @property
     def for_filter(self) -> tuple[float, float, float, float]:
@@ -69,7 +70,7 @@ class Parameters(NamedTuple):
 
         def of_column(column: Column) -> float:
             if column.variances is not None:
-                found = self.filter_uncertain(column, np.empty((len(column.y), 2)))
+                found = self.filter_uncertain(column)
                 return _density(
                     len(column.y), self.variance**0.5, found[0], found[1] / self.variance
                 )
@@ -84,14 +85,13 @@ class Parameters(NamedTuple):
         return sum(thread_map(of_column, columns, large=worth_threads(len(columns), len(y))))
 
     def filter_uncertain(
-        self, column: Column, beliefs: Array, backward: bool = False
+        self, column: Column, beliefs: Array = _NO_BELIEFS, backward: bool = False
     ) -> tuple[float, float, float, float]:
         """Run the filter of a column whose points have their own variances."""
         assert column.variances is not None
-        ceiling = _MAX_RATIO * self.variance
-        ratios = np.minimum(column.variances + self.noise_variance, ceiling) / self.variance
-        rate = rate_of(self.length)
-        return filter_uncertain(column.gaps, column.y, self.mean, rate, ratios, backward, beliefs)
+        process = self.mean, rate_of(self.length), self.variance, self.noise_variance
+        variances = read_only(column.variances)
+        return filter_uncertain(column.gaps, column.y, variances, process, backward, beliefs)
 
     def posterior(
         self, column: Column, t_new: Array, inputs_new: Array | None, deviations: Array = NOTHING
@@ -106,7 +106,7 @@ class Parameters(NamedTuple):
             return means
 
         # Each filter stops at the last new time that it meets, so a forecast needs only one.
-        first, last = t.searchsorted(t_new[[0, -1]], "right").tolist()
+        first, last = t.searchsorted((t_new[0], t_new[-1]), "right").tolist()
 
         def run_filter(back: bool) -> None:
             if variances is not None:

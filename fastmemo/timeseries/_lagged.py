@@ -9,13 +9,12 @@ import numpy as np
 
 from fastmemo._arrays import Array, Clock, as_count, as_flag, require_memory
 from fastmemo.kernels.timeseries.forecasts import recur
+from fastmemo.timeseries._calendar import EVEN_ENOUGH
 from fastmemo.timeseries._panel import Panel, as_index
-from fastmemo.timeseries._series import MAX_VALUES, columns_of
+from fastmemo.timeseries._series import MAX_VALUES
 
-# Calendar months differ by up to 3 days in 28. A skipped step doubles a gap.
-_EVEN_ENOUGH = 1.125
 _OPEN_SHARE = 0.8  # Of a market's usual hours, the least that its holidays leave.
-# These predict by their weights alone, in a thousandth of the time that scikit-learn's checks take.
+# These predict by their weights alone, far sooner than scikit-learn has checked a row.
 _LINEAR = {"LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV"}
 
 
@@ -33,11 +32,17 @@ def is_regressor(learner: Any) -> bool:
     return not isinstance(learner, type) and all(hasattr(learner, name) for name in methods)
 
 
+def _is_linear(regressor: Regressor) -> bool:
+    return regressor.__module__.startswith("sklearn.") and type(regressor).__name__ in _LINEAR
+
+
 def fitted_copy(regressor: Regressor, features: Array, target: Array) -> Any:
     """Return a clone of a regressor, which may change the features that it is given."""
     from sklearn.base import clone
 
     copy = clone(regressor)
+    if _is_linear(copy):
+        copy.copy_X = False
     copy.fit(features, np.array(target))
     return copy
 
@@ -103,18 +108,17 @@ def forecast_lagged(model: Lagged, y: Array, inputs: Array) -> Array:
 
     # Each feature is contiguous, which is quicker to build, and for most regressors to read.
     features = [*(y[longest - lag : known - lag].T for lag in lags), inputs[longest:known].T]
-    columns, kind = columns_of(values), type(model.regressor)
     fitted = [
         fitted_copy(model.regressor, np.concatenate(features).T, own[longest:]) for own in y.T
     ]
-    if kind.__module__.startswith("sklearn.") and kind.__name__ in _LINEAR:
+    if _is_linear(model.regressor):
         weights, lagged = np.array([own.coef_ for own in fitted]), len(lags) * len(fitted)
         values[known:] = inputs[known:] @ weights[:, lagged:].T + [own.intercept_ for own in fitted]
         recur(lags, weights[:, :lagged].reshape(len(fitted), len(lags), -1).copy(), known, values)
         return values[known:]
     for row in range(known, len(values)):
         latest = np.concatenate([values[row - lags].ravel(), inputs[row]])[np.newaxis]
-        for column, regressor in zip(columns, fitted, strict=True):
+        for column, regressor in zip(values.T, fitted, strict=True):
             column[row] = np.asarray(regressor.predict(latest.copy())).item()
     return values[known:]
 
@@ -124,7 +128,7 @@ def require_even_times(panel: Panel) -> None:
     rows = panel.rows
     for series, (first, stop) in enumerate(pairwise(panel.bounds.tolist())):
         gaps = rows.gaps[first + 1 : stop]
-        if gaps.max() <= _EVEN_ENOUGH * gaps.min():
+        if gaps.max() <= EVEN_ENOUGH * gaps.min():
             continue
         if rows.clock.kind.startswith("dates") and (
             _is_trading_calendar(rows.t[first:stop], gaps)
@@ -149,7 +153,7 @@ def _is_monthly(dates: Array, clock: Clock) -> bool:
 def _is_trading_calendar(days: Array, gaps: Array) -> bool:
     """Whether part of every week is closed, and the rest is open but for a few holidays."""
     step = np.median(gaps)
-    if not 0 < step <= min(_EVEN_ENOUGH * gaps.min(), _EVEN_ENOUGH):
+    if not 0 < step <= min(EVEN_ENOUGH * gaps.min(), EVEN_ENOUGH):
         return False
     slots, week = np.rint((days - days[0]) / step), round(7 / step)
     open_share = len(np.unique(slots % week)) / week

@@ -30,8 +30,6 @@ from fastmemo.timeseries._series import Column, columns_of, take
 from fastmemo.timeseries._splits import Splitter
 from fastmemo.timeseries._structural import Structural
 
-_LONGEST_IN_ONE_CALL = 50_000  # A longer series' own fit takes the threads.
-
 
 class Rows(NamedTuple):
     """What is known of some rows in advance. ``times`` is None unless a function wants dates."""
@@ -50,12 +48,12 @@ Estimate = Callable[[Rows, Array, Rows], Array]
 class Learner(NamedTuple):
     """How to estimate rows, and what lets `rcv` do so faster.
 
-    ``all_windows`` forecasts a whole plain backtest in which no value is missing.
+    ``all_windows`` forecasts a whole plain backtest with no value missing, or returns None.
     """
 
     estimate: Estimate
     built_in: bool = False
-    all_windows: Callable[[Splitter], Array] | None = None
+    all_windows: Callable[[Splitter], Array | None] | None = None
     fixed: Parameters | None = None
 
 
@@ -71,22 +69,17 @@ def as_learner(learner: Any, role: str, panel: Panel, period: float | None) -> L
     if (refits := issubclass(kind, OrnsteinUhlenbeck)) or isinstance(learner, Process):
         predictor = Refitted(fit_or_hold) if refits else learner._predictor(rows)
         fixed = predictor if isinstance(predictor, Parameters) else None
-        together = None
-        if (
-            (fixed or refits)
-            and not rows.has_repeats
-            and np.diff(panel.bounds).max() <= _LONGEST_IN_ONE_CALL
-        ):
-            together = partial(forecast_windows, fixed)
-        return _built_in(predictor.posterior, together, fixed)
+        at_once = partial(forecast_windows, fixed) if fixed or refits else None
+        return _built_in(predictor.posterior, at_once, fixed)
     if isinstance(learner, str):
         if (role, learner) == ("imputer", "linear"):
             return _built_in(_linear)
         if (role, learner) == ("model", "naive"):
             return _built_in(naive, naive_windows)
         if (role, learner) == ("model", "seasonal_naive"):
-            together = None if rows.has_repeats else partial(seasonal_windows, period)
-            return _built_in(partial(seasonal, period, rows.dated), together)
+            return _built_in(
+                partial(seasonal, period, rows.dated), partial(seasonal_windows, period)
+            )
     elif isinstance(learner, Lagged) and role == "model":
         require_even_times(panel)
         return Learner(partial(_checked, partial(_lagged, learner)))

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmemo._arrays import Array
-from fastmemo.timeseries._folds import Estimates
+from fastmemo.timeseries._folds import Estimates, blame
 from fastmemo.timeseries._metrics import Metric
 from fastmemo.timeseries._naive import naive_windows
 from fastmemo.timeseries._panel import with_zone
 from fastmemo.timeseries._results import RCVResult
-from fastmemo.timeseries._splits import Folds, Splitter, blame
+from fastmemo.timeseries._splits import Folds, Splitter
 
 
 class Plan(NamedTuple):
@@ -36,7 +36,9 @@ class Ledger:
     def name(self, window: int, fold: int, count: int = 1) -> str:
         """Return what a message calls some folds."""
         name = f"fold {fold}" if count == 1 else f"one of folds {fold} to {fold + count - 1}"
-        name, ratio = f"{name} of {self.splitter.name(window)}", self.plan.missing_ratio
+        (series, origin), panel = divmod(window, self.splitter.origins), self.splitter.panel
+        name += f" of origin {origin}" + f" of {panel.name(series)}" * (panel.labels is not None)
+        ratio = self.plan.missing_ratio
         return f"{name}, at missing ratio {ratio:g}" if ratio else name
 
     def record(self, window: int, first: int, folds: Folds, estimates: Estimates) -> None:
@@ -49,7 +51,7 @@ class Ledger:
         errors = self.errors[:, window, first : first + count]
         try:
             errors[0] = self.metric.of_removed(window, truth, filled, ends - ends[0])
-            errors[1] = self.metric.of_test(window, test, predicted, self.tally)
+            errors[1] = self.metric.of_test(test, predicted, self.tally)
         except Exception as error:
             blame(error, "metric", self.name(window, first, count))
             raise

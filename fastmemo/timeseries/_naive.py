@@ -1,19 +1,14 @@
-"""The naive forecasts, which repeat the last value or the last season, and their past errors.
-
-The private functions take distinct times, and values that may have further axes.
-"""
-
-from collections.abc import Iterator
-from hashlib import blake2b
+"""The naive forecasts, which repeat the last value or the last season, and their past errors."""
 
 import numpy as np
 
-from fastmemo._arrays import Array
-from fastmemo.kernels.timeseries.forecasts import forecast_naive
-from fastmemo.timeseries._calendar import calendar_periods, typical_step
+from fastmemo._arrays import Array, read_only
+from fastmemo.kernels.timeseries.forecasts import forecast_naive, mean_changes, repeat_seasons
+from fastmemo.kernels.timeseries.splits import Windows
+from fastmemo.timeseries._calendar import CALENDAR, can_show, typical_steps
 from fastmemo.timeseries._seasons import FITTED_POINTS, Moves
-from fastmemo.timeseries._series import Column
-from fastmemo.timeseries._splits import Splitter, blame
+from fastmemo.timeseries._series import Column, columns_of
+from fastmemo.timeseries._splits import Splitter
 
 
 def naive(column: Column, t_new: Array, inputs_new: Array | None) -> Array:
@@ -33,80 +28,59 @@ def seasonal(
     period: float | None, dated: bool, column: Column, t_new: Array, inputs_new: Array | None
 ) -> Array:
     """Repeat the last season. Without a ``period``, take the one that has repeated best so far."""
-    return _repeat(period, dated, *column.averaged(), t_new)
+    t, y = column.averaged()
+    window = Windows(*np.array([[0], [len(t)], [len(t) + len(t_new)]]))
+    if (found := _repeat(period, dated, np.concatenate([t, t_new]), y, window)) is None:
+        raise ValueError(f'"seasonal_naive" needs a whole period, not {len(t):,} training times')
+    return found[len(t) :]
 
 
-def seasonal_windows(period: float | None, splitter: Splitter) -> Array:
-    """Return `seasonal` in the rows of every window. No value is missing or repeated."""
-    t, y, forecasts = splitter.rows.t, splitter.rows.y, np.zeros(splitter.rows.y.shape)
-    for windows, training, test in _alike(splitter):
-        known, t_new = (t[training[:, 0]], y.take(training, axis=0)), t[test[:, 0]]
-        try:
-            forecasts[test] = _repeat(period, splitter.rows.dated, *known, t_new)
-        except ValueError as error:
-            blame(error, "model", splitter.name(windows[0]))
-            raise
-    return forecasts
+def seasonal_windows(period: float | None, splitter: Splitter) -> Array | None:
+    """Return `seasonal` in the rows of every window, unless times repeat or cover no period."""
+    if (rows := splitter.rows).has_repeats:
+        return None
+    found = [_repeat(period, rows.dated, rows.t, y, splitter.windows) for y in columns_of(rows.y)]
+    return None if found[0] is None else np.stack(found, axis=-1).reshape(rows.y.shape)  # type: ignore[arg-type]
 
 
 def naive_errors(splitter: Splitter, period: float | None) -> Array:
     """Return the mean absolute change of each column before each window, over a step or period."""
-    rows = splitter.rows
-    errors = np.empty((len(splitter.windows.starts), *rows.y.shape[1:]))
-
-    def of_column(y: Array, t: Array) -> Array:
-        return _mean_change(*Column.known(t, y).averaged(), period)
-
-    for windows, training, _ in _alike(splitter):
-        t, y = rows.t[training[:, 0]], rows.y.take(training, axis=0)
-        if rows.has_repeats or np.isnan(y).any():
-            errors[windows] = np.apply_along_axis(of_column, 0, y, t)
-        else:
-            errors[windows] = _mean_change(t, y, period)
-    return errors
+    rows, errors = splitter.rows, []
+    for y in columns_of(rows.y):
+        t, windows = rows.t, splitter.windows
+        if rows.has_missing or rows.has_repeats:  # Keep the mean at each time that has a value.
+            starts, known = np.flatnonzero(rows.gaps)[:-1], ~np.isnan(y)
+            sums, counts = np.add.reduceat([np.where(known, y, 0), known], starts, axis=1)
+            kept, y = starts[counts > 0], sums[counts > 0] / counts[counts > 0]
+            t, windows = t[kept], Windows(*kept.searchsorted(windows))
+        steps = typical_steps(t, windows) if period else np.zeros(len(windows.starts))
+        errors.append(_changes(t, y, windows, period or 0.0, steps))
+    return np.transpose(errors).reshape(-1, *rows.y.shape[1:])
 
 
-def _alike(splitter: Splitter) -> Iterator[tuple[list[int], Array, Array]]:
-    """Yield windows that have the same times, and their training and test ``[row, window]``."""
-    t, windows = splitter.rows.t, splitter.windows
-    groups: dict[tuple[int, int, bytes], list[int]] = {}
-    for window, (first, start, stop) in enumerate(np.transpose(windows).tolist()):
-        key = start - first, stop - first, blake2b(t[first:stop].data).digest()
-        groups.setdefault(key, []).append(window)
-    for (known, size, _), members in groups.items():
-        rows = np.add.outer(np.arange(size), windows.firsts[members])
-        yield members, rows[:known], rows[known:]
+def _changes(t: Array, y: Array, windows: Windows, period: float, steps: Array) -> Array:
+    means = np.empty(len(steps))
+    mean_changes(read_only(t), read_only(y), windows, period, steps, means)
+    return means
 
 
-def _repeat(period: float | None, dated: bool, t: Array, y: Array, t_new: Array) -> Array:
-    step = typical_step(t)
-    if period and period > t[-1] - t[0] + 1.5 * step:
-        raise ValueError(f'"seasonal_naive" needs a whole period, not {len(t):,} training times')
-    periods = [period] if period else calendar_periods(t, step) if dated else []
-    if not periods:
-        if y.ndim > 1:
-            return np.apply_along_axis(lambda own: _repeat(None, False, t, own, t_new), 0, y)
-        latest_t, latest_y = t[-FITTED_POINTS:], y[-FITTED_POINTS:]
-        moves = Moves(latest_t, np.empty((len(latest_t), 0)), step)
-        if not (periods := list(moves.seasons(latest_y, None, False).periods)):
-            return np.full(len(t_new), y[-1])
-    ahead = t_new - t[-1] - step / 2
-    each = [y[_nearest(t, t_new - np.maximum(np.ceil(ahead / p), 1) * p)] for p in periods]
-    if len(each) == 1:
-        return each[0]
-    return np.choose(np.argmin([_mean_change(t, y, p) for p in periods], axis=0), each)
-
-
-def _mean_change(t: Array, y: Array, period: float | None) -> Array:
-    """It is infinite if no two times are a step, or the period, apart."""
-    if period is None or len(t) < 2:
-        changes = y[1:] - y[:-1]
-    else:
-        earlier = _nearest(t, t - period)
-        later = np.flatnonzero(abs(t - period - t[earlier]) < typical_step(t) / 2)
-        changes = y.take(later, axis=0) - y.take(earlier[later], axis=0)
-    return abs(changes).sum(axis=0) / len(changes) if len(changes) else np.full(y.shape[1:], np.inf)
-
-
-def _nearest(t: Array, wanted: Array) -> Array:
-    return ((t[1:] + t[:-1]) / 2).searchsorted(wanted)
+def _repeat(
+    period: float | None, dated: bool, t: Array, y: Array, windows: Windows
+) -> Array | None:
+    steps, spans = typical_steps(t, windows), t[windows.starts - 1] - t[windows.firsts]
+    periods, forecasts = np.full(len(steps), period or 0.0), np.zeros(len(t))
+    if (periods > spans + 1.5 * steps).any():
+        return None
+    if dated and not period:
+        shown = np.array([can_show(own, spans, steps) for own in CALENDAR])
+        errors = [_changes(t, y, windows, own, steps) for own in CALENDAR]
+        best = np.lexsort((errors, ~shown), axis=0)[0]
+        periods = np.take(CALENDAR, best) * shown.any(axis=0)
+    for i in np.flatnonzero(periods == 0):
+        latest = slice(max(windows.firsts[i], windows.starts[i] - FITTED_POINTS), windows.starts[i])
+        moves = Moves(t[latest], np.empty((len(t[latest]), 0)), steps[i])
+        found, own = moves.seasons(y[latest], None, False).periods, slice(i, i + 1)
+        errors = [_changes(t, y, windows.take(own), each, steps[own]) for each in found]
+        periods[i] = found[np.argmin(errors)] if found else 0
+    repeat_seasons(read_only(t), read_only(y), windows, periods, steps, forecasts)
+    return forecasts

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
@@ -60,7 +61,7 @@ class OrnsteinUhlenbeck(Process):
     noise_variance: float = 0.0
 
     def __post_init__(self) -> None:
-        length = as_duration(self.length_scale, "length_scale")
+        length = self._duration
         checked = {
             "mean": as_real(self.mean, "mean", low=-MAX_MAGNITUDE, high=MAX_MAGNITUDE),
             "variance": as_real(self.variance, "variance", low=0, strict=True),
@@ -208,27 +209,26 @@ class OrnsteinUhlenbeck(Process):
             found.mean, found.variance, fixed.get("length_scale", length), found.noise_variance
         )
 
+    @cached_property
+    def _duration(self) -> float:
+        return as_duration(self.length_scale, "length_scale")
+
     def _length(self, clock: Clock) -> float:
         """Return the length scale in the units of a clock's floats."""
         scale = self.length_scale
         if isinstance(scale, float) != (clock.kind == "numbers"):
-            wanted = (
-                "a number" if clock.kind == "numbers" else "a time span, like timedelta(days=7)"
-            )
-            raise TypeError(
-                f"t holds {clock.kind}, so length_scale must be {wanted}, not {scale!r}"
-            )
-        return scale if isinstance(scale, float) else as_duration(scale, "length_scale")
+            wanted = "a number" if clock.kind == "numbers" else "a time span, like timedelta(7)"
+            raise TypeError(f"t holds {clock.kind}, so length_scale must be {wanted}: {scale!r}")
+        return self._duration
 
     def _predictor(self, series: Series) -> Parameters:
         if not self.noise_variance:
             series.require_one_value_a_time()
         return Parameters(self.mean, self.variance, self._length(series.clock), self.noise_variance)
 
-    def _draw(
-        self, clock: Clock, timeline: Timeline, count: int, rng: np.random.Generator
-    ) -> Array:
-        rate, paths = rate_of(self._length(clock)), rng.standard_normal((count, len(timeline.t)))
+    def _draw(self, timeline: Timeline, count: int, rng: np.random.Generator) -> Array:
+        rate = rate_of(self._length(timeline.clock))
+        paths = rng.standard_normal((count, len(timeline.t)))
         for path in paths:
             correlate(timeline.gaps, rate, path)
         paths *= math.sqrt(self.variance)

@@ -12,10 +12,10 @@ from fastmemo.timeseries._series import (
     MAX_MAGNITUDE,
     Series,
     Timeline,
-    as_inputs,
     as_values,
+    read_timeline,
     read_times,
-    sorted_series,
+    series_on,
     take,
 )
 
@@ -51,20 +51,17 @@ def read_panel(y: Any, t: Any, inputs: Any, by: Any) -> Panel:
     if t is None and index is not None:
         _require_rising(index, codes)
     if codes is None:
-        t = np.arange(float(len(values))) if t is None else t
-        rows = sorted_series(t, read_only(values), has_missing, None, inputs)
-        panel = Panel(rows, np.array([0, len(values)]), None)
+        timeline = read_timeline(np.arange(float(len(values))) if t is None else t, "t")
+        bounds = np.array([0, len(values)])
     else:
-        inputs = as_inputs(inputs, "X", len(values))
-        panel = Panel(*_sort_series(t, values, has_missing, inputs, codes), labels)
-
-    rows = panel.rows
+        timeline, bounds = _panel_timeline(t, codes)
+    rows = series_on(timeline, read_only(values), has_missing, None, inputs)
     if rows.has_repeats and not times_given and 3 * np.count_nonzero(rows.gaps) < 2 * len(values):
         raise ValueError(
             "y's dates repeat as if it held several series; say which each row belongs to with "
             "by=, or pass t=y.index if they are repeated measurements of one"
         )
-    return panel
+    return Panel(rows, bounds, labels)
 
 
 def _split_levels(index: Any, by: Any, times_given: bool) -> tuple[Any, Any]:
@@ -133,10 +130,8 @@ def _number_series(by: Any, values: Array) -> tuple[Array, Array]:
     return codes.repeat(np.diff(runs)), np.fromiter(labels, kind)
 
 
-def _sort_series(
-    t: Any, values: Array, has_missing: bool, inputs: Array | None, codes: Array
-) -> tuple[Series, Array]:
-    """Return the rows by series and then by time, and the bounds of the series."""
+def _panel_timeline(t: Any, codes: Array) -> tuple[Timeline, Array]:
+    """Return the times by series and then in order, and the bounds of the series."""
     order = codes.argsort(kind="stable") if (codes[1:] < codes[:-1]).any() else None
     bounds = take(codes, order).searchsorted(np.arange(int(codes.max()) + 2))
     if t is None:
@@ -144,14 +139,14 @@ def _sort_series(
         floats = stamps = np.arange(float(len(codes))) - bounds[:-1].repeat(np.diff(bounds))
     else:
         times = read_times(t, "t")
-        require_same_length(t=times.values, y=values)
+        require_same_length(t=times.values, y=codes)
         clock = Clock.of(times, "t")
         given = clock.floats(times, "t")
         floats = take(given, order)
         rising = floats[1:] >= floats[:-1]
         rising[bounds[1:-1] - 1] = True
         if not (rising.all() and max(-floats.min(), floats.max()) <= MAX_MAGNITUDE):
-            by_time = Timeline.of(times, clock, "t").order
+            by_time = read_timeline(t, "t", clock).order
             order = take(codes, by_time).argsort(kind="stable")
             order = order if by_time is None else by_time[order]
             floats = given[order]
@@ -162,8 +157,7 @@ def _sort_series(
     floats, gaps = read_only(floats), np.empty(len(floats) + 1)
     measure_gaps(floats, gaps)
     gaps[bounds] = np.inf
-    y, inputs = read_only(take(values, order)), take(inputs, order)
-    return Series(clock, stamps, floats, gaps, y, not gaps.all(), has_missing, None, inputs), bounds
+    return Timeline(clock, stamps, floats, gaps, not gaps.all(), order), bounds
 
 
 def with_zone(times: Array, clock: Clock) -> Any:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fastmemo._arrays import Array, Clock, as_count, as_rng
+from fastmemo._arrays import Array, as_count, as_rng
 from fastmemo.timeseries._series import (
     MAX_VALUES,
     NOTHING,
@@ -16,7 +16,7 @@ from fastmemo.timeseries._series import (
     Series,
     Timeline,
     as_inputs,
-    read_times,
+    read_timeline,
     take,
 )
 
@@ -90,9 +90,7 @@ class Process(ABC):
         """
 
     @abstractmethod
-    def _draw(
-        self, clock: Clock, timeline: Timeline, count: int, rng: np.random.Generator
-    ) -> Array:
+    def _draw(self, timeline: Timeline, count: int, rng: np.random.Generator) -> Array:
         """Return noisy paths, as ``[path, time]``."""
 
     @abstractmethod
@@ -128,27 +126,31 @@ class Process(ABC):
         >>> bool(first == again)  # There is no noise.
         True
         """
-        times = read_times(t, "t")
-        clock = Clock.of(times, "t")
-        timeline = Timeline.of(times, clock, "t")
+        timeline = read_timeline(t, "t")
         most = MAX_VALUES // max(len(timeline.t), 1)
         count = 1 if columns is None else as_count(columns, "columns", minimum=1, maximum=most)
-        paths = self._draw(clock, timeline, count, as_rng(rng))
+        paths = self._draw(timeline, count, as_rng(rng))
         return timeline.in_given_order(paths[0] if columns is None else paths.T)
 
     def _predict(self, series: Series, t_new: Any, inputs_new: Any, return_std: bool) -> Any:
-        predictor = self._predictor(series)
-        new = Timeline.of(read_times(t_new, "t_new"), series.clock, "t_new")
-        inputs = None
-        if inputs_new is not None or series.inputs is not None:
-            inputs = take(as_inputs(inputs_new, "X_new", len(new.t)), new.order)
-            if inputs is None or series.inputs is None or len(inputs.T) != len(series.inputs.T):
-                raise ValueError("X and X_new must both be given, with the same columns")
+        predictor, new = self._predictor(series), read_timeline(t_new, "t_new", series.clock)
+        inputs = (
+            None
+            if inputs_new is None
+            else take(as_inputs(inputs_new, "X_new", len(new.t)), new.order)
+        )
+        if getattr(inputs, "shape", ())[1:] != getattr(series.inputs, "shape", ())[1:]:
+            raise ValueError("X and X_new must both be given, with the same columns")
         columns, count = series.columns(), len(new.t)
         if count * len(columns) > MAX_VALUES:
             raise ValueError(f"the result would have over {MAX_VALUES:,} entries; split t_new")
-        std = np.empty((len(columns), count if return_std else 0))
-        means = [predictor.posterior(own, new.t, inputs, std[i]) for i, own in enumerate(columns)]
-        mean, std = (means[0], std[0]) if series.y.ndim == 1 else (np.array(means).T, std.T)
+        if series.y.ndim == 1:
+            std = np.empty(count) if return_std else NOTHING
+            mean = predictor.posterior(columns[0], new.t, inputs, std)
+        else:
+            mean = np.empty((count, len(columns)), order="F")
+            std = np.empty_like(mean if return_std else mean[:0], order="F")
+            for i, column in enumerate(columns):
+                mean[:, i] = predictor.posterior(column, new.t, inputs, std[:, i])
         mean = new.in_given_order(mean)
         return (mean, new.in_given_order(std)) if return_std else mean

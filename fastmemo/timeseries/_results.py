@@ -180,14 +180,10 @@ class RCVResult:
             return f"RCVResult({self._summary()}; {origins=}, {folds=})"
         wins = np.count_nonzero(self.mean_prediction_error < self.mean_baseline_error)
         shown = self.series[:_SERIES_SHOWN].tolist()
-        return "\n".join(
-            [
-                f"RCVResult(better than the naive forecast on {wins:,} of {len(self.series):,} "
-                f"series; {origins=}, {folds=})",
-                *(f"{label}: {self.select(label)._summary()}" for label in shown),
-                *["..."] * (len(self.series) > len(shown)),
-            ]
-        )
+        lines = [f"{label}: {self.select(label)._summary()}" for label in shown]
+        head = f"better than the naive forecast on {wins:,} of {len(self.series):,} series"
+        rest = ["..."] * (len(self.series) > len(shown))
+        return "\n".join([f"RCVResult({head}; {origins=}, {folds=})", *lines, *rest])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -295,19 +291,15 @@ class RCVLearningCurve:
         )
 
     def __repr__(self) -> str:
-        if self.series is not None:
-            return f"RCVLearningCurve({self.metric} of {len(self.series):,} series; see to_frame())"
-        rows = zip(
-            self.missing_ratios, self.reconstruction_error, self.prediction_error, strict=True
+        head = (
+            f"mean {self.metric} of {len(self.series):,} series"
+            if self.series is not None
+            else self.metric
         )
-        return "\n".join(
-            [
-                f"RCVLearningCurve({self.metric}, against {self.baseline_error[0]:.4g} for the "
-                "naive forecast)",
-                "missing  reconstruction  prediction",
-                *(
-                    f"{ratio:7.3g}  {filled:#14.4g}  {ahead:#10.4g}"
-                    for ratio, filled, ahead in rows
-                ),
-            ]
+        filled, ahead, naive = (
+            np.atleast_2d(errors).mean(axis=0)
+            for errors in (self.reconstruction_error, self.prediction_error, self.baseline_error)
         )
+        rows = map("{:7.3g}  {:#14.4g}  {:#10.4g}".format, self.missing_ratios, filled, ahead)
+        head = f"RCVLearningCurve({head}, against {naive[0]:.4g} for the naive forecast)"
+        return "\n".join([head, "missing  reconstruction  prediction", *rows])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmemo._arrays import Array
-from fastmemo.timeseries._calendar import YEAR, calendar_periods
+from fastmemo.timeseries._calendar import CALENDAR, YEAR, can_show
 
 FITTED_POINTS = 2**15
 """Periods and variances come from this many of the latest values. A filter still reads them all."""
@@ -69,7 +69,7 @@ class Moves:
             return Seasons((), np.empty(0), np.empty((0, 2)), np.empty(0))
         periods = list(given or ())
         if given is None and dated:
-            periods = calendar_periods(self.t, self.step)
+            periods = [own for own in CALENDAR if can_show(own, self.t[-1], self.step)]
         moves = self._of(y[:, np.newaxis])
         for searches_left in range(_MOST_HIDDEN_PERIODS if given is None else 0, -1, -1):
             frequencies, owners = self._harmonics(periods)

@@ -76,30 +76,17 @@ class Column(NamedTuple):
 
 
 class Timeline(NamedTuple):
-    """Float times in order, and the stable ``order`` that sorted them, if they needed one."""
+    """Times in order, as the user has them and as the clock's floats, ``t``.
 
+    ``order`` is the stable order that sorted them, if they needed one.
+    """
+
+    clock: Clock
+    times: Array
     t: Array
     gaps: Array
     has_repeats: bool
     order: Array | None
-
-    @classmethod
-    def of(cls, times: Times, clock: Clock, name: str) -> Self:
-        """Check and sort what `read_times` returns."""
-        as_they_are = clock is _PLAIN and times.values.dtype == np.float64
-        t = given = times.values if as_they_are else read_only(clock.floats(times, name))
-        gaps, order = np.empty(len(t) + 1), None
-        in_order, has_repeats = measure_gaps(t, gaps)
-        if not in_order:
-            order = given.argsort()
-            t = read_only(given.take(order))
-            _, has_repeats = measure_gaps(t, gaps)
-            if has_repeats:  # The stable sort is several times slower.
-                order = given.argsort(kind="stable")
-        if len(t) and not -MAX_MAGNITUDE <= t.item(0) <= t.item(-1) <= MAX_MAGNITUDE:
-            require_finite(given, name)
-            raise ValueError(f"{name} must be at most {MAX_MAGNITUDE:g} in magnitude; rescale it")
-        return cls(t, gaps, has_repeats, order)
 
     def in_given_order(self, rows: Array) -> Array:
         """Return rows that follow the sorted times in the order that the times came in."""
@@ -111,14 +98,14 @@ class Timeline(NamedTuple):
 
 
 class Series(NamedTuple):
-    """Rows in order of time: ``times`` as the user has them, and ``t`` as the clock's floats."""
+    """The rows of a `Timeline`, with their values, error ``variances`` and ``inputs``."""
 
     clock: Clock
     times: Array
     t: Array
     gaps: Array
-    y: Array
     has_repeats: bool
+    y: Array
     has_missing: bool
     variances: Array | None = None
     inputs: Array | None = None
@@ -130,7 +117,7 @@ class Series(NamedTuple):
 
     def columns(self) -> list[Column]:
         """Return each column's known values."""
-        _, _, t, gaps, y, has_repeats, has_missing, variances, inputs = self
+        _, _, t, gaps, has_repeats, y, has_missing, variances, inputs = self
         if y.ndim == 1 and not has_missing:
             return [Column(t, gaps, y, has_repeats, variances, inputs)]
         values = columns_of(y)
@@ -174,25 +161,44 @@ def read_times(value: Any, name: str) -> Times:
     return Times(as_vector(values if values.ndim else values.reshape(1), name), None, zone)
 
 
+def read_timeline(value: Any, name: str, clock: Clock | None = None) -> Timeline:
+    """Check and sort times, on their own clock unless one is given."""
+    times = read_times(value, name)
+    t = given = times.values
+    clock = clock or (_PLAIN if t.dtype.kind == "f" else Clock.of(times, name))
+    if clock is not _PLAIN or t.dtype != np.float64:
+        t = given = read_only(clock.floats(times, name))
+    gaps, order = np.empty(len(t) + 1), None
+    in_order, has_repeats = measure_gaps(t, gaps)
+    if not in_order:
+        order = given.argsort()
+        t = read_only(given.take(order))
+        _, has_repeats = measure_gaps(t, gaps)
+        if has_repeats:  # The stable sort is several times slower.
+            order = given.argsort(kind="stable")
+    if len(t) and not -MAX_MAGNITUDE <= t.item(0) <= t.item(-1) <= MAX_MAGNITUDE:
+        require_finite(given, name)
+        raise ValueError(f"{name} must be at most {MAX_MAGNITUDE:g} in magnitude; rescale it")
+    stamps = t if given is times.values else take(times.values, order)
+    return Timeline(clock, stamps, t, gaps, has_repeats, order)
+
+
 def read_series(t: Any, y: Any, *, errors: Any = None, inputs: Any = None) -> Series:
     """Check and sort a series, with its ``errors=`` and its ``X=``."""
     if not type(t) is type(y) is np.ndarray:
         require_aligned(y=y, t=t, errors=errors, X=inputs)
-    return sorted_series(t, *as_values(y), errors, inputs)
+    return series_on(read_timeline(t, "t"), *as_values(y), errors, inputs)
 
 
-def sorted_series(t: Any, values: Array, has_missing: bool, errors: Any, inputs: Any) -> Series:
-    """Do the rest of `read_series`, after `as_values`."""
-    times = read_times(t, "t")
-    if len(times.values) != len(values):
-        require_same_length(t=times.values, y=values)
-    clock = _PLAIN if times.values.dtype.kind == "f" else Clock.of(times, "t")
-    floats, gaps, has_repeats, order = Timeline.of(times, clock, "t")
-    variances = None if errors is None else _as_variances(errors, values)
-    rows = times.values, values, variances, as_inputs(inputs, "X", len(values))
-    stamps, values, variances, inputs = rows if order is None else (take(r, order) for r in rows)
-    values = values if order is None else read_only(values)
-    return Series(clock, stamps, floats, gaps, values, has_repeats, has_missing, variances, inputs)
+def series_on(timeline: Timeline, y: Array, has_missing: bool, errors: Any, inputs: Any) -> Series:
+    """Put what `as_values` returns, and the other arguments of its rows, in order."""
+    clock, times, t, gaps, has_repeats, order = timeline
+    if len(t) != len(y):
+        require_same_length(t=t, y=y)
+    variances = None if errors is None else take(_as_variances(errors, y), order)
+    inputs = None if inputs is None else take(as_inputs(inputs, "X", len(y)), order)
+    y = y if order is None else read_only(take(y, order))
+    return Series(clock, times, t, gaps, has_repeats, y, has_missing, variances, inputs)
 
 
 def _require_size(array: Array, name: str) -> None:
@@ -218,15 +224,11 @@ def as_values(y: Any) -> tuple[Array, bool]:
     return values, has_missing
 
 
-def as_inputs(value: Any, name: str, rows: int) -> Array | None:
+def as_inputs(value: Any, name: str, rows: int) -> Array:
     """Return inputs that are known in advance as a finite matrix, with a row for each time."""
-    if value is None:
-        return None
     inputs = as_floats(value, name)
     if inputs.ndim not in (1, 2) or len(inputs) != rows:
-        raise ValueError(
-            f"{name} must have shape ({rows},) or ({rows}, inputs), not {inputs.shape}"
-        )
+        raise ValueError(f"{name} must have shape ({rows},) or ({rows}, k), not {inputs.shape}")
     require_finite(inputs, name)
     return columns_of(inputs).T
 
@@ -235,9 +237,7 @@ def _as_variances(errors: Any, y: Array) -> Array:
     """Return the squares of ``errors``, in the shape of ``y``."""
     errors = as_floats(errors, "errors", masked_as_nan=True)
     if errors.shape not in ((), y.shape[:1], y.shape):
-        raise ValueError(
-            f"errors must be one number, or have y's shape {y.shape}: not {errors.shape}"
-        )
+        raise ValueError(f"errors must be one number or have shape {y.shape}, not {errors.shape}")
     errors = np.broadcast_to(errors.T, y.T.shape).T
     usable = ((errors >= 1 / MAX_MAGNITUDE) & (errors <= MAX_MAGNITUDE)) | np.isnan(y)
     if not usable.all():

@@ -38,11 +38,6 @@ class Folds(NamedTuple):
         return bool(len(labels) and labels.min() == labels.max() < len(self.ends) - 1)
 
 
-def blame(error: Exception, role: str, where: str) -> None:
-    """Make an exception's traceback say which fold raised it."""
-    error.add_note(f"Raised by the {role} in {where}.")
-
-
 def folds_that_fit(missing_ratio: float) -> int:
     """Return how many disjoint folds can each hold this share, forgiving its rounding."""
     return math.floor(min(1 / missing_ratio, 2.0**62) + 1e-6) if missing_ratio else 1
@@ -99,13 +94,6 @@ class Splitter:
         firsts, starts, stops = self.windows
         start = starts.item(window)
         return slice(firsts.item(window), start), slice(start, stops.item(window))
-
-    def name(self, window: int) -> str:
-        """Return what a message calls a window."""
-        series, origin = divmod(window, self.origins)
-        return f"origin {origin}" + f" of {self.panel.name(series)}" * (
-            self.panel.labels is not None
-        )
 
     def _time(self, rows: Any) -> Any:
         return rows if self._starts is None else self._starts.searchsorted(rows)

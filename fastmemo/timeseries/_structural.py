@@ -225,8 +225,6 @@ class Structural(Process):
     def _predictor(self, series: Series) -> Refitted | Components:
         return self._refitted(series) if self._fitted is None else self._components(series.clock)
 
-    def _draw(
-        self, clock: Clock, timeline: Timeline, count: int, rng: np.random.Generator
-    ) -> Array:
-        process = self._components(clock)
+    def _draw(self, timeline: Timeline, count: int, rng: np.random.Generator) -> Array:
+        process = self._components(timeline.clock)
         return np.array([process.draw(timeline, rng) for _ in range(count)])

@@ -102,7 +102,9 @@ def test_likelihood_columns(p, columns, together, order):
 @given(problems(ACROSS_BLOCKS), st.booleans())
 def test_filter_uncertain(p, backward):
     ratios, beliefs = 10 ** p.rng.uniform(-4, 4, len(p.t)), np.empty((len(p.t), 2))
-    terms = kalman.filter_uncertain(*p.series, CENTRE, p.rate, ratios, backward, beliefs)
+    terms = kalman.filter_uncertain(
+        *p.series, read_only(3 * ratios - 1e-4), (CENTRE, p.rate, 3.0, 1e-4), backward, beliefs
+    )
     covariance = reference.correlation(p.t, p.t, p.rate) + np.diag(ratios)
     for mean in (0, 1, -2):
         squares = terms[1] - 2 * mean * terms[2] + mean**2 * terms[3]
@@ -149,6 +151,25 @@ def test_fits_and_forecasts_of_windows(p):
         known = p.t[:start], y[:start] - mean, 1 / length, noise / variance
         expected = mean + reference.interpolate(*known, p.t[start:stop])[0]
         assert_allclose(found[start:stop], expected, **TOLERANCE)
+
+
+@given(st.integers(0, 999), st.sampled_from([0.0, 0.4, 2.5, 7.0, 99.0]), st.booleans())
+def test_seasons_repeat_and_change(seed, period, one_step):
+    rng, rows = np.random.default_rng(seed), [(0, 19, 30), (0, 8, 19), (30, 35, 40), (30, 31, 35)]
+    t, y = read_only(rng.uniform(0.5, 2, 40).cumsum()), read_only(rng.normal(size=40))
+    steps, found, means = (
+        np.resize(rng.uniform(0.5, 2, 1 if one_step else 4), 4),
+        y.copy(),
+        np.empty(4),
+    )
+    forecasts.repeat_seasons(t, y, windows_of(*rows), np.full(4, period), steps, found)
+    forecasts.mean_changes(t, y, windows_of(*rows), period, steps, means)
+    for (first, start, stop), step, mean in zip(rows, steps, means, strict=True):
+        known = t[first:start], y[first:start], period, step
+        assert_array_equal(
+            found[start:stop], [reference.repeat_season(*known, time) for time in t[start:stop]]
+        )
+        assert mean == pytest.approx(reference.mean_change(*known))
 
 
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=4), st.integers(1, 3))
@@ -345,14 +366,14 @@ def test_group_by_label(labels):
 def test_mean_losses(loss, sizes, columns):
     rng, ends = np.random.default_rng(sizes), np.cumsum([0, *sizes])
     values = rng.normal(size=(3, ends[-1] * columns))
-    truth, estimates, kind = values[0], values[1:], getattr(scoring, loss.upper())
+    truth, estimates = values[0], values[1:]
     truth[np.setdiff1d(np.arange(1, len(truth), 3), ends * columns)] = np.nan
     tally, means = np.zeros((2, len(truth) + 2 * columns)), np.empty(2 * len(sizes))
-    stretches = columns, ends[:-1], ends[1:]
-    scoring.mean_losses(read_only(truth), estimates, *stretches, kind, tally, 2, means)
+    stretches = read_only(truth if loss == "relative" else truth[:0]), columns, ends[:-1], ends[1:]
+    scoring.mean_losses(read_only(truth), estimates, *stretches, loss == "squared", tally, 2, means)
     parts = np.split(values, ends[1:-1] * columns, axis=1)
     expected = [reference.mean_loss(part[0], part[i], loss) for i in (1, 2) for part in parts]
-    assert_allclose(means, expected, rtol=1e-13)
+    assert_allclose(means**2 if loss == "squared" else means, expected, rtol=1e-13)
     assert_array_equal(tally[1], np.r_[[0] * 2 * columns, 2 * ~np.isnan(truth)])
     firsts = [reference.mean_loss(truth[:1], own[:1], loss) for own in estimates]
     assert tally[0, 2 * columns] == pytest.approx(sum(firsts))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import Lasso, LinearRegression, Ridge
+from sklearn.linear_model import ElasticNetCV, Lasso, LinearRegression, Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
 
 from fastmemo.timeseries import Lagged, OrnsteinUhlenbeck, rcv, rcv_learning_curve
@@ -180,7 +180,10 @@ def test_lagged_refuses_business_days_of_which_many_are_absent():
 
 
 @pytest.mark.parametrize("joint", [False, True])
-@pytest.mark.parametrize("regressor", [LinearRegression(fit_intercept=False), Ridge(), Lasso(0.01)])
+@pytest.mark.parametrize(
+    "regressor",
+    [LinearRegression(fit_intercept=False), Ridge(), RidgeCV(), Lasso(0.01), ElasticNetCV()],
+)
 def test_a_linear_regressor_forecasts_as_its_own_predict_does(regressor, joint):
     design = {"X": np.sin(np.arange(200)), "missing_ratio": 0, "keep": True}
     found, expected = (

@@ -100,6 +100,7 @@ def test_a_panel_reports_each_series():
     curve = rcv_learning_curve(rows, missing_ratios=[0.3, 0.6], imputer=WEEKLY, model=WEEKLY)
     assert_array_equal(curve.prediction_std[1], curve.select((1, "m")).prediction_std)
     assert curve.to_frame().shape == (6, 6)
+    assert repr(curve).endswith(f"{curve.prediction_error[:, 1].mean():#.4g}")
 
 
 def test_without_times_each_series_counts_its_own_rows():

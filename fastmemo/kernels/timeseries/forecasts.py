@@ -27,6 +27,58 @@ def forecast_naive(gaps: Floats, y: Floats, windows: Windows, forecasts: Floats)
 
 
 @kernel
+def repeat_seasons(
+    t: Floats, y: Floats, windows: Windows, periods: Floats, steps: Floats, out: Floats
+) -> None:
+    """Fill each window's rows with the training values nearest to whole periods before them.
+
+    A period of 0 repeats the last value. Times less than half a step apart count as one.
+    """
+    for i in range(len(periods)):
+        first, last = windows.firsts[i], windows.starts[i] - 1
+        near = last
+        for row in range(last + 1, windows.stops[i]):
+            if periods[i]:
+                back = max(np.ceil((t[row] - t[last] - steps[i] / 2) / periods[i]), 1.0)
+                time = t[row] - back * periods[i]
+                while near > first and t[near] > time:
+                    near -= 1
+                near = _nearest(t, time, near, last)
+            out[row] = y[near]
+
+
+@kernel(inline=True)
+def _nearest(t: Floats, time: float, row: int, last: int) -> int:
+    """Return the row up to ``last`` that is nearest to a time, given one that is not past it."""
+    while row < last and t[np.uint64(row)] + t[np.uint64(row + 1)] < 2 * time:
+        row += 1
+    return row
+
+
+@kernel
+def mean_changes(
+    t: Floats, y: Floats, windows: Windows, period: float, steps: Floats, means: Floats
+) -> None:
+    """Write the mean absolute change of each window's training values over a period.
+
+    Rows count if they are within half a step of a period apart, or next to each other if that is
+    0. If none do, the mean is infinite.
+    """
+    total, count, near, done, step = 0.0, 0, 0, 0, np.nan
+    # A series' windows come latest first, so in reverse each can go on from the one before.
+    for i in range(len(means) - 1, -1, -1):
+        first, start = windows.firsts[i], windows.starts[i]
+        if steps[i] != step or first != windows.firsts[min(i + 1, len(means) - 1)]:
+            total, count, near, done, step = 0.0, 0, first, first + 1, steps[i]
+        for row in range(done, start):
+            time = t[np.uint64(row)] - period
+            near = _nearest(t, time, near, row) if period else row - 1
+            if not period or abs(time - t[np.uint64(near)]) < step / 2:
+                total, count = total + abs(y[np.uint64(row)] - y[np.uint64(near)]), count + 1
+        means[i], done = total / count if count else np.inf, max(start, done)
+
+
+@kernel
 def forecast_processes(
     t: Floats,
     gaps: Floats,

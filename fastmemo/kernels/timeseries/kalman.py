@@ -28,6 +28,9 @@ from fastmemo.kernels.timeseries.decay import (
 TRIALS = 4
 """The mixes of signal and noise that `likelihood_terms` tries side by side."""
 
+MAX_RATIO = 1e200
+"""Of noise to signal."""
+
 # One step shrinks a fraction's parts by at most LEAST_RENEWAL, so they stay normal numbers.
 _RESCALE_BELOW = 2.0**-600
 _TABLE = 3 * BLOCK
@@ -152,18 +155,14 @@ def _times(logarithm: float, product: float, factor: float) -> tuple[float, floa
 
 @kernel
 def filter_uncertain(
-    gaps: Floats,
-    y: Floats,
-    centre: float,
-    rate: float,
-    ratios: Floats,
-    backward: bool,
-    beliefs: Floats,
-) -> tuple[float, float, float, float]:
-    """Do as `filter_series` does, where each point has its own ratio of noise to signal.
+    gaps: Floats, y: Floats, variances: Floats, process: Four, backward: bool, beliefs: Floats
+) -> Four:
+    """Do as `filter_series` does, where each point adds its own to the noise's variance.
 
-    Return the `likelihood_terms` of ``y - centre``, where C has ``1 + ratios`` on its diagonal.
+    Here the ``process`` ends with the two variances themselves, and ``beliefs`` may be empty.
+    Return the `likelihood_terms` of ``y - centre``, where C is the covariance over the signal's.
     """
+    centre, rate, signal, noise = process
     decays, renewals = simd.stack_array(BLOCK, np.float64), simd.stack_array(BLOCK, np.float64)
     mean, variance, shortfall, log_determinant, determinant = 0.0, 1.0, 1.0, 0.0, 1.0
     zz = z_one = one_one = 0.0
@@ -174,14 +173,16 @@ def filter_uncertain(
             i = np.uint64(first + step * count)
             point, decay = np.uint64(start) + i, decays[i]
             variance = simd.multiply_add(variance, decay * decay, renewals[i])
-            spread = variance + ratios[point]
+            ratio = min((variances[point] + noise) / signal, MAX_RATIO)
+            spread = variance + ratio
             precision = 1.0 / spread
             z_error = simd.multiply_add(mean, -decay, y[point] - centre)
             one_error = simd.multiply_add(shortfall, decay, 1.0 - decay)
             mean = simd.multiply_add(variance * precision, z_error, mean * decay)
-            variance = variance * ratios[point] * precision
-            shortfall = ratios[point] * precision * one_error
-            beliefs[point, 0], beliefs[point, 1] = mean, variance
+            variance = variance * ratio * precision
+            shortfall = ratio * precision * one_error
+            if len(beliefs):
+                beliefs[point, 0], beliefs[point, 1] = mean, variance
             zz += z_error * z_error * precision
             z_one += z_error * one_error * precision
             one_one += one_error * one_error * precision

@@ -1,5 +1,7 @@
 """Adding up errors."""
 
+import math
+
 import numpy as np
 
 from fastmemo._jit import kernel
@@ -7,25 +9,24 @@ from fastmemo.kernels import simd
 from fastmemo.kernels.timeseries.decay import WIDTH, Floats
 from fastmemo.kernels.timeseries.splits import Indices, Windows
 
-SQUARED, ABSOLUTE, RELATIVE = range(3)
-
 
 @kernel
 def mean_losses(
     truth: Floats,
     estimates: Floats,
+    units: Floats,
     columns: int,
     starts: Indices,
     stops: Indices,
-    loss: int,
+    squared: bool,
     tally: Floats,
     first: int,
     means: Floats,
 ) -> None:
-    """Write the mean loss of each of ``estimates`` on each stretch of rows, leaving out NaN.
+    """Write the mean absolute or root mean ``squared`` error of each estimate on each stretch.
 
-    The rows lie flat, with so many ``columns``. Unless it is empty, ``tally[2, :]`` gains each loss
-    and its count, where ``truth`` begins at row ``first``.
+    The rows lie flat, with so many ``columns``, and NaN is left out. Errors count in ``units``.
+    ``tally[2, :]`` gains each loss and its count, from row ``first`` on. Either may be empty.
     """
     for index in range(len(means)):
         estimate, stretch = estimates[index // len(starts)], index % len(starts)
@@ -33,11 +34,10 @@ def mean_losses(
         stop, shift = stops[stretch] * columns, first * columns
         for i in range(starts[stretch] * columns, stop, WIDTH):
             value = simd.load_padded(truth, i, stop, np.nan, WIDTH)
-            error = simd.absolute(value - simd.load_padded(estimate, i, stop, np.nan, WIDTH))
-            if loss == SQUARED:
-                error = error * error
-            elif loss == RELATIVE:
-                error = error / simd.absolute(value)
+            error = value - simd.load_padded(estimate, i, stop, np.nan, WIDTH)
+            if len(units):
+                error = error / simd.load_padded(units, i, stop, 1.0, WIDTH)
+            error = error * error if squared else simd.absolute(error)
             known = error == error
             error, counted = simd.where(known, error, 0.0), simd.where(known, 1.0, 0.0)
             total, count = total + error, count + counted
@@ -45,7 +45,8 @@ def mean_losses(
                 so_far = simd.load_padded(tally[side], shift + i, shift + stop, 0.0, WIDTH)
                 so_far += counted if side else error
                 simd.store_partial(tally[side], shift + i, shift + stop, so_far)
-        means[index] = simd.lane_sum(total) / simd.lane_sum(count)
+        mean = simd.lane_sum(total) / simd.lane_sum(count)
+        means[index] = math.sqrt(mean) if squared else mean
 
 
 @kernel

@@ -19,6 +19,9 @@ class Windows(NamedTuple):
     starts: Indices
     stops: Indices
 
+    def take(self, which: slice) -> "Windows":
+        return Windows(*(rows[which] for rows in self))
+
 
 @kernel
 def shuffle_labels(uniform: Floats, start: int, labels: Labels) -> None:
