@@ -2,13 +2,14 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmemo._arrays import Array, as_flag, as_rng, require_memory
 from fastmemo._threads import as_executor, executor_map, progress_bar
+from fastmemo._threads.blas import serial_blas
 from fastmemo.timeseries._calendar import as_period
 from fastmemo.timeseries._folds import Estimates, Fold, run_side_by_side
 from fastmemo.timeseries._kalman import Parameters
@@ -147,12 +148,13 @@ class Experiment:
                     yield Fold(name, *learners, training, draw.y, removed, test, self.keep)
 
         # A user's code need not be thread-safe, so it runs in the caller unless asked otherwise.
-        built_in = self.imputer.built_in and self.model.built_in
-        if self.executor is None and not (built_in and self.series_size in _THREADED_FOLD_VALUES):
-            # Not `map`, which would take a StopIteration from a user's code for the end.
-            found = (task.run() for task in tasks())
-        else:
+        threads = self.imputer.built_in and self.model.built_in and self.executor is None
+        threads = threads and self.series_size in _THREADED_FOLD_VALUES
+        if threads or self.executor:
             # A task holds the times, the values and the fold's rows, and may return a series.
             ahead = min(max(_BYTES_IN_FLIGHT // (32 * self.series_size), 2), 256)
             found = executor_map(Fold.run, tasks(), self.executor, ahead=ahead)
-        yield from ((*started.popleft(), estimates) for estimates in found)
+        else:  # Not `map`, which would take a StopIteration from a user's code for the end.
+            found = (task.run() for task in tasks())
+        with serial_blas() if threads else nullcontext():
+            yield from ((*started.popleft(), estimates) for estimates in found)

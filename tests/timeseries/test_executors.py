@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.linear_model import LinearRegression
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from fastmemo.timeseries import Lagged, OrnsteinUhlenbeck, rcv, rcv_learning_curve
 
@@ -76,6 +77,15 @@ def test_progress(capsys, learners):
     assert "/20 " in capsys.readouterr().err
     rcv(Y, **learners)
     assert capsys.readouterr().err == ""
+
+
+def test_blas_gets_its_threads_back_after_threaded_folds_even_if_one_fails():
+    with threadpool_limits(2, user_api="blas"):
+        before, y = threadpool_info(), np.resize(Y, 2000)
+        rcv(y, imputer="linear", model="naive")
+        with pytest.raises(ValueError, match="whole period"):
+            rcv(y, imputer="linear", model="seasonal_naive", period=1999)
+        assert threadpool_info() == before
 
 
 def test_ctrl_c_stops_a_run_of_hours():
