@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastmemo._arrays.containers import Array, split_mask
-from fastmemo._arrays.labels import as_labels, missing_label, sort_classes
+from fastmemo._arrays.labels import as_labels, missing_label, number_integers, sort_classes
 from fastmemo._arrays.numeric import as_vector, read_only
 
 _FLOATS_AND_TIMES = {"f", "M", "m", "Float16", "Float32", "Float64", "Date", "Datetime", "Duration"}
@@ -29,18 +29,8 @@ def as_keys(value: Any, name: str) -> tuple[Array, Array]:
 
     codes, names = as_labels(value, name)
     if names is None:
-        return _number_integers(codes)
+        return number_integers(codes)
     if kind not in ("CategoricalDtype", "Enum"):
         index_of = {key: index for index, key in enumerate(sort_classes(names))}
         codes, names = np.array([index_of[key] for key in names]).take(codes), list(index_of)
     return read_only(codes.astype(np.intp, copy=False)), np.fromiter(names, object, len(names))
-
-
-def _number_integers(values: Array) -> tuple[Array, Array]:
-    low, high = int(values.min()), int(values.max())
-    low = 0 if 0 <= low <= high - low else low  # A few unused keys cost less than a subtraction.
-    if high - low > len(values) or high >= 2**63:
-        keys, codes = np.unique(values, return_inverse=True)
-        return read_only(codes), keys
-    codes = values.astype(np.intp, copy=False)
-    return read_only(codes - low if low else codes), np.arange(low, high + 1).astype(values.dtype)

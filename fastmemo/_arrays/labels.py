@@ -225,13 +225,19 @@ def _listed(labels: Labels) -> tuple[Array, list[Any]]:
     codes, names = labels
     if names is not None and len(names) <= _NARROW_RANGE:
         return codes, names
-    low, high = int(codes.min()), int(codes.max())
-    if high - low > len(codes) or high >= 2**63:
-        values, indices = np.unique(codes, return_inverse=True)
-    else:  # Marking the values that occur is much faster than sorting them.
-        indices = codes.astype(np.intp, copy=False)
-        indices = indices - low if low else indices
-        occurs = np.bincount(indices) > 0
-        values = occurs.nonzero()[0] + low
-        indices = indices if occurs.all() else (occurs.cumsum() - 1).take(indices)
-    return indices, values.tolist() if names is None else [names[code] for code in values]
+    indices, values = number_integers(codes)
+    occurs = np.bincount(indices) > 0
+    indices = indices if occurs.all() else (occurs.cumsum() - 1).take(indices)
+    used = values[occurs].tolist()
+    return indices, used if names is None else [names[code] for code in used]
+
+
+def number_integers(values: Array) -> tuple[Array, Array]:
+    """Return indices into sorted keys, some perhaps unused. Only sparse values are sorted."""
+    low, high = int(values.min()), int(values.max())
+    low = 0 if 0 <= low <= high - low else low  # A few unused keys cost less than a subtraction.
+    if high - low > len(values) or high >= 2**63:
+        keys, codes = np.unique(values, return_inverse=True)
+        return read_only(codes), keys
+    codes = values.astype(np.intp, copy=False)
+    return read_only(codes - low if low else codes), np.arange(low, high + 1).astype(values.dtype)

@@ -77,8 +77,7 @@ def auc_interval(
     area, se = found.means[1], found.se()
     fewest, most = 2 / (1 / negatives.units + 1 / positives.units), negatives.size * positives.size
     trials = effective_trials(area, se**2, fewest, most, tail, design.freedom())
-    _, low, high = wilson(area, trials, tail)
-    return AUCInterval(area, se, low, high, level)
+    return AUCInterval(area, se, *wilson(area, trials, tail), level)
 
 
 def placements(samples: Samples) -> Array:

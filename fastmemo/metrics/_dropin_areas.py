@@ -83,14 +83,12 @@ def roc_auc_score(
     if is_simple and (quick := area_of_plain_arrays(y_true, y_score)) is not None:
         return quick
     area = area_under_roc if limit == 1 else partial(partial_area, max_fpr=limit)
-    if has_columns(y_true):
-        truth, scores = as_indicators(y_true, "y_true"), as_table(y_score, "y_score")
-        found, is_undefined = _averaged(area, truth, scores, average, sample_weight)
-    elif has_columns(y_score):
+    if has_columns(y_true) or has_columns(y_score):
         scores = as_table(y_score, "y_score")
-        if multi_class != "ovr" or average == "samples" or limit < 1 or not _are_chances(scores):
+        is_ovr = multi_class == "ovr" and average != "samples" and limit == 1
+        if not (has_columns(y_true) or (is_ovr and _are_chances(scores))):
             raise RareInputError("this is not one class against the rest")
-        truth = _one_hot(y_true, labels)
+        truth = _class_columns(y_true, labels)
         found, is_undefined = _averaged(area, truth, scores, average, sample_weight)
     else:
         classes = find_classes(y_true)
@@ -143,8 +141,7 @@ def average_precision_score(
     if has_columns(y_true) or has_columns(y_score):
         if pos_label != 1:
             raise RareInputError("pos_label is fixed to 1 for several classes")
-        truth = as_indicators(y_true, "y_true") if has_columns(y_true) else _one_hot(y_true, None)
-        scores = as_table(y_score, "y_score")
+        truth, scores = _class_columns(y_true, None), as_table(y_score, "y_score")
         found, is_undefined = _averaged(average_precision, truth, scores, average, sample_weight, 0)
     else:
         classes = find_classes(y_true)
@@ -165,8 +162,10 @@ def _are_chances(scores: Array) -> bool:
     return scores.itemsize > 2 and bool(sums.min() > 1 - 5e-6 and sums.max() < 1 + 5e-6)
 
 
-def _one_hot(y_true: Any, listed: Any) -> Array:
-    """Return a column for each of three or more classes: those ``listed``, or those that occur."""
+def _class_columns(y_true: Any, listed: Any) -> Array:
+    """Return multilabel input, or a column for each class that is ``listed`` or else occurs."""
+    if has_columns(y_true):
+        return as_indicators(y_true, "y_true")
     labels = as_labels(y_true, "y_true")
     if listed is None:
         classes = labels.classes()

@@ -13,7 +13,7 @@ from fastmemo.metrics._design import Design, design_of
 from fastmemo.metrics._given import count_at
 from fastmemo.metrics._pcc import as_alpha
 from fastmemo.metrics._proportions import (
-    Evidence,
+    Pair,
     as_confidence_level,
     clopper_pearson,
     effective_trials,
@@ -130,9 +130,9 @@ def pcc_interval(
         return PCCInterval(*pcc, given.item(), given.item(), given.item(), level)
 
     best, left_out, spread = tune(samples, design, alpha, tail, draw_seeds(n_resamples, rng))
-    rates, evidence = _rates_at(samples, design, np.array([best.threshold]), tail)
-    estimate, low, high = pcc_limits(wilson, left_out, evidence, alpha, tail)
-    high = max(high, pcc_limits(clopper_pearson, rates, evidence, alpha, tail).high)
+    rates, trials, correlation = _rates_at(samples, design, np.array([best.threshold]), tail)
+    estimate, low, high = pcc_limits(wilson, left_out, trials, correlation, alpha, tail)
+    high = max(high, pcc_limits(clopper_pearson, rates, trials, correlation, alpha, tail)[2])
     return PCCInterval(estimate, low, high, best.threshold, *spread, level)
 
 
@@ -144,11 +144,11 @@ def right_answers(samples: Samples, threshold: Array) -> Array:
 
 def _rates_at(
     samples: Samples, design: Design, threshold: Array, tail: float
-) -> tuple[tuple[float, float], Evidence]:
-    """Return a threshold's TNR and TPR, and what they rest on."""
+) -> tuple[Pair, Pair, float]:
+    """Return a threshold's (TNR, TPR), the trials that each is worth, and their correlation."""
     if design.is_plain:
         tp, fp, tn, fn = count_at(samples._replace(weights=None), threshold).ravel().tolist()
-        return (tn / (tn + fp), tp / (tp + fn)), Evidence(tn + fp, tp + fn)
+        return (tn / (tn + fp), tp / (tp + fn)), (tn + fp, tp + fn), 0
 
     rates, variances, covariance = design.measure(right_answers(samples, threshold))
     negatives_worth, positives_worth = (
@@ -157,4 +157,4 @@ def _rates_at(
     )
     correlation = covariance / math.sqrt(math.prod(variances)) if math.prod(variances) else 0
     # A negative one narrows the interval, and few groups often overstate it.
-    return rates, Evidence(negatives_worth, positives_worth, max(correlation, correlation / 2))
+    return rates, (negatives_worth, positives_worth), max(correlation, correlation / 2)

@@ -3,28 +3,14 @@
 import math
 from collections.abc import Callable
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastmemo._arrays import as_real
 from fastmemo.metrics._pcc import mix_rates
 
 _DOUBT = 2  # So many groups with errors earn an observed variance half of our trust.
 
-
-class Limits(NamedTuple):
-    """An estimate between its confidence limits."""
-
-    estimate: float
-    low: float
-    high: float
-
-
-class Evidence(NamedTuple):
-    """The independent trials that TNR and TPR are worth, and the correlation of their errors."""
-
-    negatives: float
-    positives: float
-    correlation: float = 0
+Pair = tuple[float, float]
 
 
 def as_confidence_level(value: Any) -> float:
@@ -60,41 +46,38 @@ def effective_trials(
     return fewest * (observed / fewest) ** (1 / (1 + (_DOUBT / witnesses) ** 2))
 
 
-def clopper_pearson(rate: float, trials: float, tail: float) -> Limits:
+def clopper_pearson(rate: float, trials: float, tail: float) -> Pair:
     """Return the exact binomial limits, each of which errs with probability ``tail`` at most."""
     from scipy.special import betaincinv
 
     hits, misses = rate * trials, (1 - rate) * trials
     low = float(betaincinv(hits, misses + 1, tail)) if hits > 0 else 0.0
     high = 1 - float(betaincinv(misses, hits + 1, tail)) if misses > 0 else 1.0
-    return Limits(rate, low, high)
+    return low, high
 
 
-def wilson(rate: float, trials: float, tail: float) -> Limits:
+def wilson(rate: float, trials: float, tail: float) -> Pair:
     """Return Wilson's score limits."""
     pull = critical_value(tail) ** 2 / trials
     centre = rate + pull / 2
     margin = math.sqrt(pull * (rate * (1 - rate) + pull / 4))
     low, high = (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
-    return Limits(rate, min(max(low, 0.0), rate), max(min(high, 1.0), rate))
+    return min(max(low, 0.0), rate), max(min(high, 1.0), rate)
 
 
 def pcc_limits(
-    method: Callable[[float, float, float], Limits],
-    rates: tuple[float, float],
-    evidence: Evidence,
+    method: Callable[[float, float, float], Pair],
+    rates: Pair,
+    trials: Pair,
+    correlation: float,
     alpha: float,
     tail: float,
-) -> Limits:
-    """Combine the limits of (TNR, TPR) by the method of variance estimates recovery (MOVER)."""
-    tnr = method(rates[0], evidence.negatives, tail)
-    tpr = method(rates[1], evidence.positives, tail)
-
-    def margin(of_tpr: float, of_tnr: float) -> float:
-        a, b = alpha * of_tpr, (1 - alpha) * of_tnr
-        return math.sqrt(max(a * a + b * b + 2 * evidence.correlation * a * b, 0))
-
-    pcc = mix_rates(tpr.estimate, tnr.estimate, alpha)
-    down = margin(tpr.estimate - tpr.low, tnr.estimate - tnr.low)
-    up = margin(tpr.high - tpr.estimate, tnr.high - tnr.estimate)
-    return Limits(pcc, max(pcc - down, 0.0), min(pcc + up, 1.0))
+) -> tuple[float, float, float]:
+    """Return the PCC of (TNR, TPR) and its limits, by the method of variance estimates recovery."""
+    tnr, tpr = rates
+    pcc, margins = mix_rates(tpr, tnr, alpha), []
+    limits = method(tnr, trials[0], tail), method(tpr, trials[1], tail)
+    for tnr_limit, tpr_limit in zip(*limits, strict=True):
+        a, b = alpha * (tpr_limit - tpr), (1 - alpha) * (tnr_limit - tnr)
+        margins.append(math.sqrt(max(a * a + b * b + 2 * correlation * a * b, 0)))
+    return pcc, max(pcc - margins[0], 0.0), min(pcc + margins[1], 1.0)
