@@ -645,11 +645,16 @@ TABLES = [
         ],
         method="The peer's time includes the sorting, conversion and removal of NaN that it needs. "
         "Unsorted input is bound by NumPy's sort on both sides, and a Lagged model by "
-        "scikit-learn's own fit and predict.",
+        "scikit-learn's own fit.",
     ),
     Table(
         "Time series: cases drawn at random",
         [draw(np.random.default_rng([SEED, index])) for index, draw in enumerate(DRAWS)],
-        method="The peer's time includes the sorting, conversion and removal of NaN it needs.",
+        method="The peer's time includes the sorting, conversion and removal of NaN that it needs. "
+        "statsmodels is told the period. statsforecast's rival of Structural is AutoETS. The NumPy "
+        "backtest counts rows and checks nothing but their order, where fastmemo reads the dates "
+        "and allows for gaps and repeats: that costs a fixed 0.3 ms and several more passes, so it "
+        "can lose on a table that is already in order. Both sides of a Lagged ridge are bound by "
+        "scikit-learn's fit, and fastmemo also clones the regressor.",
     ),
 ]

@@ -48,7 +48,8 @@ def as_period(value: Any, name: str, series: Series) -> float:
             raise TypeError(f"t holds numbers, so {name} must too, not {value!r}")
         return period
     edges = np.flatnonzero(np.isinf(series.gaps)).tolist()
-    edges = edges[:2] if _common_step(series.t, 1 + 1e-9) else edges
+    if step := _common_step(series.t, 1 + 1e-9):
+        return _rounded(period if isinstance(value, Span) else period * step, step)
     each = {series.t[a:b].tobytes(): series.t[a:b] for a, b in pairwise(edges)}.values()
     days = [_in_days(period, np.unique(t), counts_rows=not isinstance(value, Span)) for t in each]
     days = days or [period]
@@ -72,9 +73,13 @@ def _in_days(period: float, t: Array, *, counts_rows: bool) -> float:
         period *= float(np.median(t[rows:] - t[:-rows])) / rows
     elif monthly and abs(math.remainder(period, _MONTH)) < 2 < period:
         period = round(period / _MONTH) * _MONTH
-    # 365 days mean a year. So do 52 weeks, unless the steps are short enough to show weekdays.
-    slack = 0.004 if np.median(gaps) > 6.9 else 0.003
-    return next((own for own in CALENDAR if abs(period / own - 1) < slack), period)
+    return _rounded(period, float(np.median(gaps)))
+
+
+def _rounded(days: float, step: float) -> float:
+    """365 days mean a year. So do 52 weeks, unless the steps are short enough to show weekdays."""
+    slack = 0.004 if step > 6.9 else 0.003
+    return next((own for own in CALENDAR if abs(days / own - 1) < slack), days)
 
 
 def typical_step(t: Array) -> float:
@@ -98,9 +103,9 @@ def typical_steps(t: Array, windows: Windows) -> Array:
 
 
 def _common_step(t: Array, ratio: float) -> float:
-    """Return the middle of the rising gaps, if the longest is within a ratio of the shortest."""
+    """Return the step of times that are even to within a ratio, or 0. They may start again."""
     gaps = t[1:] - t[:-1]
-    shortest, longest = abs(gaps).min(initial=np.inf), gaps.max(initial=0)
+    longest, shortest = gaps.max(initial=0), np.abs(gaps, out=gaps).min(initial=np.inf)
     return (shortest + longest) / 2 if shortest <= longest <= ratio * shortest else 0.0
 
 

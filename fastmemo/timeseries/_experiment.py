@@ -22,9 +22,8 @@ from fastmemo.timeseries._splits import Folds, Splitter
 MAX_FOLDS = 10**7
 """Over all the series, ratios, repeats and origins of one call."""
 
-# The series whose built-in folds each take a thread. A smaller fold is mostly Python, which holds
-# the GIL. A larger one would run on for seconds after Ctrl-C, so its passes take the threads.
-_THREADED_FOLD_VALUES = range(1_000, 10**6)
+# A larger fold would run on for seconds after Ctrl-C, so its passes take the threads.
+_MOST_THREADED_VALUES = 10**6
 # Folds that run side by side take 512 bytes for each missing value.
 _SIDE_BY_SIDE_MISSING = 4 * 10**6
 _BYTES_IN_FLIGHT = 2**30
@@ -148,8 +147,8 @@ class Experiment:
                     yield Fold(name, *learners, training, draw.y, removed, test, self.keep)
 
         # A user's code need not be thread-safe, so it runs in the caller unless asked otherwise.
-        threads = self.imputer.built_in and self.model.built_in and self.executor is None
-        threads = threads and self.series_size in _THREADED_FOLD_VALUES
+        least = min(self.imputer.threaded_from, self.model.threaded_from)
+        threads = 0 < least <= self.series_size < _MOST_THREADED_VALUES and not self.executor
         if threads or self.executor:
             # A task holds the times, the values and the fold's rows, and may return a series.
             ahead = min(max(_BYTES_IN_FLIGHT // (32 * self.series_size), 2), 256)

@@ -1,6 +1,7 @@
 """A forecaster made from any regressor."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Protocol
@@ -38,13 +39,17 @@ def _is_linear(regressor: Regressor) -> bool:
 
 def fitted_copy(regressor: Regressor, features: Array, target: Array) -> Any:
     """Return a clone of a regressor, which may change the features that it is given."""
-    from sklearn.base import clone
+    from sklearn import clone, config_context
 
-    copy = clone(regressor)
-    if _is_linear(copy):
-        copy.copy_X = False
-    copy.fit(features, np.array(target))
-    return copy
+    if not _is_linear(regressor) or hasattr(regressor, "coef_"):
+        copy: Any = clone(regressor)
+        copy.fit(features, np.array(target))
+        return copy
+    # Cloning, copying the features and checking them again would add a third to a linear fit.
+    copy = deepcopy(regressor)
+    copy.copy_X = False
+    with config_context(assume_finite=True):
+        return copy.fit(features, np.array(target))
 
 
 @dataclass(frozen=True)

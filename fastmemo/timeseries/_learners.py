@@ -30,6 +30,9 @@ from fastmemo.timeseries._series import Column, columns_of, take
 from fastmemo.timeseries._splits import Splitter
 from fastmemo.timeseries._structural import Structural
 
+# With fewer values, a fold that fits a process, or one that does not, mostly holds the GIL.
+_HEAVY, _LIGHT = 1_000, 15_000
+
 
 class Rows(NamedTuple):
     """What is known of some rows in advance. ``times`` is None unless a function wants dates."""
@@ -48,17 +51,18 @@ Estimate = Callable[[Rows, Array, Rows], Array]
 class Learner(NamedTuple):
     """How to estimate rows, and what lets `rcv` do so faster.
 
+    A fold takes a thread of its own from ``threaded_from`` values on; 0 marks a user's code.
     ``all_windows`` forecasts a whole plain backtest with no value missing, or returns None.
     """
 
     estimate: Estimate
-    built_in: bool = False
+    threaded_from: int = 0
     all_windows: Callable[[Splitter], Array | None] | None = None
     fixed: Parameters | None = None
 
 
-def _built_in(estimate: Any, all_windows: Any = None, fixed: Parameters | None = None) -> Learner:
-    return Learner(partial(_by_column, estimate), True, all_windows, fixed)
+def _built_in(estimate: Any, all_windows: Any = None) -> Learner:
+    return Learner(partial(_by_column, estimate), _LIGHT, all_windows)
 
 
 def as_learner(learner: Any, role: str, panel: Panel, period: float | None) -> Learner:
@@ -70,7 +74,8 @@ def as_learner(learner: Any, role: str, panel: Panel, period: float | None) -> L
         predictor = Refitted(fit_or_hold) if refits else learner._predictor(rows)
         fixed = predictor if isinstance(predictor, Parameters) else None
         at_once = partial(forecast_windows, fixed) if fixed or refits else None
-        return _built_in(predictor.posterior, at_once, fixed)
+        estimate = partial(_by_column, predictor.posterior)
+        return Learner(estimate, _LIGHT if fixed else _HEAVY, at_once, fixed)
     if isinstance(learner, str):
         if (role, learner) == ("imputer", "linear"):
             return _built_in(_linear)

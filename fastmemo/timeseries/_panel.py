@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmemo._arrays import Array, Clock, read_only, require_aligned, require_same_length
-from fastmemo._arrays.labels import as_labels, sort_classes
+from fastmemo._arrays.keys import as_keys
 from fastmemo.kernels.timeseries.survey import measure_gaps
 from fastmemo.timeseries._series import (
-    MAX_MAGNITUDE,
     Series,
     Timeline,
     as_values,
     read_timeline,
     read_times,
+    require_moderate,
     series_on,
     take,
 )
@@ -47,7 +47,9 @@ def read_panel(y: Any, t: Any, inputs: Any, by: Any) -> Panel:
         t = _dates_in(index)
 
     values, has_missing = as_values(y)
-    codes, labels = (None, None) if by is None else _number_series(by, values)
+    codes, labels = (None, None) if by is None else _number_series(by)
+    if codes is not None:
+        require_same_length(by=codes, y=values)
     if t is None and index is not None:
         _require_rising(index, codes)
     if codes is None:
@@ -115,19 +117,18 @@ def _require_rising(index: Any, codes: Array | None) -> None:
         )
 
 
-def _number_series(by: Any, values: Array) -> tuple[Array, Array]:
+def _number_series(by: Any) -> tuple[Array, Array]:
     """Return each row's place among the sorted labels, and those labels."""
-    found = as_labels(by, "by")
-    require_same_length(by=found.codes, y=values)
-    # Rows come in runs, as a rule, and there are far fewer of those to sort.
-    runs = np.flatnonzero(np.r_[True, found.codes[1:] != found.codes[:-1], True])
-    used, places = np.unique(found.codes[runs[:-1]], return_inverse=True)
-    names = [found.name_of(code) for code in used.tolist()]
-    labels = sort_classes(names)
-    rank = {label: place for place, label in enumerate(labels)}
-    codes = np.array([rank[name] for name in names], np.min_scalar_type(len(names)))[places]
-    kind = object if found.names is not None else used.dtype
-    return codes.repeat(np.diff(runs)), np.fromiter(labels, kind)
+    text, runs = getattr(by, "array", by), None
+    # Rows come in runs, as a rule, and Arrow compares text several times as fast as it encodes it.
+    is_arrow = getattr(getattr(by, "dtype", None), "storage", None) == "pyarrow"
+    if is_arrow and len(text) > 1 and not text.isna().any() and text[0] == text[1]:
+        runs = np.flatnonzero(np.r_[True, np.asarray(text[1:] != text[:-1], bool), True])
+    codes, keys = as_keys(by if runs is None else text.take(runs[:-1]), "by")
+    used = np.flatnonzero(np.bincount(codes))
+    used, places = used[keys[used].argsort()], np.empty(len(keys), np.min_scalar_type(len(used)))
+    places[used] = np.arange(len(used))
+    return places.take(codes) if runs is None else places[codes].repeat(np.diff(runs)), keys[used]
 
 
 def _panel_timeline(t: Any, codes: Array) -> tuple[Timeline, Array]:
@@ -145,14 +146,18 @@ def _panel_timeline(t: Any, codes: Array) -> tuple[Timeline, Array]:
         floats = take(given, order)
         rising = floats[1:] >= floats[:-1]
         rising[bounds[1:-1] - 1] = True
-        if not (rising.all() and max(-floats.min(), floats.max()) <= MAX_MAGNITUDE):
-            by_time = read_timeline(t, "t", clock).order
-            order = take(codes, by_time).argsort(kind="stable")
-            order = order if by_time is None else by_time[order]
+        require_moderate(given, given.min(), given.max(), "t")
+        if not rising.all():
+            order = given.argsort()
+            order = order[codes[order].argsort(kind="stable")]
             floats = given[order]
+            if (
+                floats[1:] == floats[:-1]
+            ).any():  # Only this slower sort keeps equal times in order.
+                order = np.lexsort((given, codes))
         stamps = take(times.values, order)
         if clock.kind != "numbers":  # Each series counts days from its own first.
-            floats = floats - floats[bounds[:-1]].repeat(np.diff(bounds))
+            floats -= floats[bounds[:-1]].repeat(np.diff(bounds))
 
     floats, gaps = read_only(floats), np.empty(len(floats) + 1)
     measure_gaps(floats, gaps)

@@ -176,11 +176,17 @@ def read_timeline(value: Any, name: str, clock: Clock | None = None) -> Timeline
         _, has_repeats = measure_gaps(t, gaps)
         if has_repeats:  # The stable sort is several times slower.
             order = given.argsort(kind="stable")
-    if len(t) and not -MAX_MAGNITUDE <= t.item(0) <= t.item(-1) <= MAX_MAGNITUDE:
-        require_finite(given, name)
-        raise ValueError(f"{name} must be at most {MAX_MAGNITUDE:g} in magnitude; rescale it")
+    if len(t):
+        require_moderate(given, t.item(0), t.item(-1), name)
     stamps = t if given is times.values else take(times.values, order)
     return Timeline(clock, stamps, t, gaps, has_repeats, order)
+
+
+def require_moderate(t: Array, least: float, greatest: float, name: str) -> None:
+    """Refuse times that are not finite, or too large, given the extremes."""
+    if not -MAX_MAGNITUDE <= least <= greatest <= MAX_MAGNITUDE:
+        require_finite(t, name)
+        raise ValueError(f"{name} must be at most {MAX_MAGNITUDE:g} in magnitude; rescale it")
 
 
 def read_series(t: Any, y: Any, *, errors: Any = None, inputs: Any = None) -> Series:

@@ -81,10 +81,10 @@ def test_progress(capsys, learners):
 
 def test_blas_gets_its_threads_back_after_threaded_folds_even_if_one_fails():
     with threadpool_limits(2, user_api="blas"):
-        before, y = threadpool_info(), np.resize(Y, 2000)
+        before, y = threadpool_info(), np.resize(Y, 40_000)
         rcv(y, imputer="linear", model="naive")
         with pytest.raises(ValueError, match="whole period"):
-            rcv(y, imputer="linear", model="seasonal_naive", period=1999)
+            rcv(y, imputer="linear", model="seasonal_naive", period=39_999)
         assert threadpool_info() == before
 
 

@@ -103,6 +103,21 @@ def test_a_panel_reports_each_series():
     assert repr(curve).endswith(f"{curve.prediction_error[:, 1].mean():#.4g}")
 
 
+@pytest.mark.parametrize(
+    "convert",
+    [
+        list,
+        np.array,
+        lambda by: pd.Series(by, dtype="string[pyarrow]"),
+        lambda by: pd.Categorical(by, list("xcba")),
+    ],
+)
+def test_labels_are_sorted_whatever_holds_them(convert):
+    result = rcv(np.arange(9) ** 2, by=convert(list("ccaaacbbb")), test_size=1, **PLAIN)
+    assert result.series.tolist() == ["a", "b", "c"]
+    assert result.mean_prediction_error.tolist() == [7, 15, 24]
+
+
 def test_without_times_each_series_counts_its_own_rows():
     result = rcv([1, 50, 2, 40, 4, 10], by=[7, -3] * 3, test_size=1, keep=True, **PLAIN)
     assert result.series.tolist() == [-3, 7]
