@@ -32,7 +32,7 @@ _EAGER_READS = 50_000
 """How long the caller keeps its core while it waits, since offering it may lose a time slice."""
 
 _WORD = ir.IntType(64)
-_TASK = ir.FunctionType(_WORD, [_WORD, _WORD])
+_TASK = types.none, (types.int64, types.int64)
 _offer_core = types.ExternalFunction(
     "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.intc()
 )
@@ -40,7 +40,7 @@ _offer_core = types.ExternalFunction(
 
 @intrinsic
 def share(typing: Any, board: Any, count: Any, task: Any, arguments: Any) -> Any:
-    """Call the kernel ``task(i, *arguments)`` for each ``i`` in ``range(count)``, in any order.
+    """Call the ``inner`` kernel ``task(i, *arguments)`` for each ``i < count``, in any order.
 
     ``board`` comes from `fastmemo._threads.team`. There may be 2^30 tasks. Ctrl-C waits for all.
     """
@@ -52,34 +52,38 @@ def share(typing: Any, board: Any, count: Any, task: Any, arguments: Any) -> Any
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         place = cgutils.alloca_once_value(builder, values[3])
-        compiled = task.dispatcher.overloads[task_signature.args]
-        entry = _emit_entry(context, builder.module, compiled, place.type)
+        call = context.get_function(task, task_signature)
+        entry = _emit_entry(context, builder.module, call, place.type)
         addresses = [builder.ptrtoint(pointer, _WORD) for pointer in (entry, place)]
         return context.get_function(deal_type, deal_signature)(builder, [*values[:2], *addresses])
 
     return types.none(board, types.intp, task, packed), generate
 
 
-def _emit_entry(context: Any, module: Any, task: Any, pointer: Any) -> Any:
-    """Emit a function of a task's number and its arguments' address. It returns 1 on an error."""
-    context.add_linking_libs([task.library])
-    entry = ir.Function(module, _TASK, module.get_unique_name("task"))
+def _emit_entry(context: Any, module: Any, call: Any, pointer: Any) -> Any:
+    """Emit a function of a task's number and its arguments' address, in Numba's convention."""
+    convention = context.call_conv
+    entry = ir.Function(
+        module, convention.get_function_type(*_TASK), module.get_unique_name("task")
+    )
     entry.linkage = "internal"
     builder = ir.IRBuilder(entry.append_basic_block())
-    arguments = cgutils.unpack_tuple(
-        builder, builder.load(builder.inttoptr(entry.args[1], pointer))
-    )
-    status, _ = context.call_internal_no_propagate(
-        builder, task.fndesc, task.signature, [entry.args[0], *arguments]
-    )
-    builder.ret(builder.zext(status.is_error, _WORD))
+    number, address = convention.get_arguments(entry)
+    arguments = builder.load(builder.inttoptr(address, pointer))
+    call(builder, [number, *cgutils.unpack_tuple(builder, arguments)])
+    convention.return_native_none(builder)
     return entry
 
 
 @intrinsic
 def _call(typing: Any, entry: Any, task: Any, arguments: Any) -> Any:
+    """Do a task, and return 1 if it raised an error."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.call(builder.inttoptr(values[0], _TASK.as_pointer()), values[1:])
+        pointer = context.call_conv.get_function_type(*_TASK).as_pointer()
+        callee = builder.inttoptr(values[0], pointer)
+        status, _ = context.call_conv.call_function(builder, callee, *_TASK, values[1:])
+        return builder.zext(status.is_error, _WORD)
 
     return types.int64(types.int64, types.int64, types.int64), generate
 

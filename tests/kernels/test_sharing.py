@@ -14,7 +14,7 @@ from fastmemo.kernels.sharing import share
 from fastmemo.reference import sharing as reference
 
 
-@kernel
+@kernel(inner=True)
 def visit(task, visits, rounds):
     if task >= len(visits):
         raise IndexError
@@ -43,7 +43,7 @@ def always_visits_once(calls=2000):
 def test_each_task_is_done_once_before_the_call_returns(set_threads, threads):
     set_threads(threads)
     expected = np.zeros(37, int)
-    reference.serve(37, visit.py_func, (expected, 20))
+    reference.serve(37, visit, (expected, 20))
     assert visited(37) == expected.tolist()
     assert always_visits_once()
 
