@@ -155,3 +155,9 @@ def test_a_piece_gets_no_machine_code_of_its_own(option, monkeypatch):
 
     assert numba.njit(caller)(3) == 8
     assert [name for name in assembled if "<locals>" in name] == [caller.__qualname__]
+
+
+@pytest.mark.parametrize("switch", ["enable", "disable"])
+def test_compiling_leaves_the_garbage_collector_as_it_was(kernels, switch):
+    first = f"import atexit, gc; gc.{switch}(); atexit.register(lambda: print(gc.isenabled()))"
+    assert shift(kernels, 1, first).split() == ["2", "False", str(switch == "enable")]

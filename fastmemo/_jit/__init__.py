@@ -1,10 +1,12 @@
 """The one way that fastmemo compiles code."""
 
+import contextlib
 import functools
+import gc
 import os
 import sys
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeVar, overload
 
 import numba
@@ -80,6 +82,7 @@ def kernel(
         if numba.config.DISABLE_JIT:
             return _refuse_to_interpret
         dispatcher = numba.njit(nogil=True, _nrt=allocates, **options)(function)
+        dispatcher.compile = _collector_paused()(dispatcher.compile)
         try:
             from fastmemo._jit.cache import add_cache
 
@@ -94,6 +97,16 @@ def kernel(
 def compiled_form(function: Callable[..., Any], **keywords: Any) -> Callable[[Function], Function]:
     """Do what `numba.extending.overload` does, out of the reach of a caller's ``fastmath``."""
     return numba.extending.overload(function, jit_options=_PIECE, **keywords)
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Searching Numba's many young objects for garbage would take a tenth of a compilation."""
+    with holding_off_forks, contextlib.ExitStack() as afterwards:
+        if gc.isenabled():
+            afterwards.callback(gc.enable)
+            gc.disable()
+        yield
 
 
 def _refuse_to_interpret(*arguments: Any) -> None:
