@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from sklearn.linear_model import Ridge
 
 from fastmemo import get_num_threads, icg, metrics, polynomial, set_num_threads, special, timeseries
 from fastmemo._arrays import Array, as_choice
@@ -84,7 +85,8 @@ def _metrics(rng: np.random.Generator) -> None:
             for predicted in _LABELS:
                 metrics.pcc_score(truth, (scores > 0.5).astype(predicted), sample_weight=weights)
             metrics.confusion_matrix(*rng.integers(3, size=(2, size)), sample_weight=weights)
-            metrics.confusion_sweep(truth, scores, thresholds=[0.5], sample_weight=weights)
+            for given in ([0.5], np.linspace(0, 1, 99)):
+                metrics.confusion_sweep(truth, scores, thresholds=given, sample_weight=weights)
             for metric in _OF_SCORES:
                 metric(truth, scores, sample_weight=weights)
         truth, scores, groups = truth[:200], scores[:200], np.arange(200) % 20
@@ -101,11 +103,16 @@ def _polynomial(rng: np.random.Generator) -> None:
         for values in (y, y[:, 0].copy()):
             for weights in (None, 1 + x):
                 polynomial.polyfit(x, values, 3, w=weights)
+            polynomial.polyfit(x, values, 3, full=True)
             polynomial.fit(x, values, 3)(x)
         polynomial.fit(x, np.where(y < 0.1, np.nan, y), 3, nan_policy="omit")
         chosen = polynomial.select_degree(x, values, noise="correlated").fit
-        _ = chosen.coef, chosen.interval(x[:9])
+        _ = chosen.coef, chosen.stderr, chosen.interval(x[:9])
+        for folds in (10, size):
+            polynomial.cross_validate(x, values, 3, cv=folds)
         polynomial.learning_curve(x[:100], values[:100], 2)
+    x = np.arange(500.0)
+    polynomial.fit(x, np.where(x[:, None] < np.full(99, 6), 1, np.nan), 3, nan_policy="omit")
 
 
 def _timeseries(rng: np.random.Generator) -> None:
@@ -115,10 +122,14 @@ def _timeseries(rng: np.random.Generator) -> None:
     timeseries.Structural().fit(t, y).predict(t, y, t + 0.5, return_std=True)
     process = timeseries.OrnsteinUhlenbeck.fit(t, y)
     process.log_likelihood(t, process.sample(t))
+    process.log_likelihood(t, process.sample(t, columns=4).copy())
     for errors in (None, np.ones(200)):
         process.predict(t, y, t + 0.5, errors=errors, return_std=True)
     for imputer in ("linear", process):
         timeseries.rcv(y, imputer=imputer, model=process)
+    models: list[Any] = [type(process), "seasonal_naive", timeseries.Lagged(Ridge(), 2)]
+    for model in models:
+        timeseries.rcv(y, model=model, missing_ratio=0, metric="mase")
 
 
 def _with_near_ties(scores: Array) -> Array:
