@@ -772,6 +772,7 @@ TABLES = [
         "Those written in NumPy or Numba check nothing, and win where their whole job is shorter "
         "than fastmemo's checks and results: 5 to 15 µs a call or a batch, and about 60 µs for "
         "`by_segment`. A sweep at given thresholds also copies the scores, for `roc_auc`, which "
-        "costs more than counting at one or two.",
+        "costs more than counting at one or two. Polars packs booleans into bits, and takes up to "
+        "ten times as long to unpack them as counting them does.",
     ),
 ]
