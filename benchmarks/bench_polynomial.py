@@ -413,6 +413,14 @@ FIT_METHOD = (
     "the double-double arithmetic that makes its coefficients exact, which is most of it."
 )
 
+SHORTFALLS = (
+    "For `stderr`, statsmodels does less. `GLSAR` takes one AR(1) coefficient from the residuals, "
+    "where fastmemo searches a likelihood of two parameters in ten passes, which bound a long "
+    "series. HC3 has no model of the noise, which prediction bands need, and fitting one costs "
+    "about 0.1 ms however few the points. A table of about a thousand values is bound by five "
+    "kernel calls, and one of short columns and a high degree by each column's exact solve."
+)
+
 UNTUNED = [
     fit_case("a line, 5 points", sine(5), 1),
     fit_case("a line, 1e6 points", sine(10**6), 1),
@@ -539,14 +547,12 @@ TABLES = [
         {"numpy.polyfit": 30},
         "The peer is a loop over the same splits. It does 50 of the repeats, and is scaled up.",
     ),
-    Table("Polynomial: random cases", random_cases(), method=FIT_METHOD),
+    Table("Polynomial: random cases", random_cases(), method=f"{FIT_METHOD} {SHORTFALLS}"),
     Table(
         "Polynomial: untuned input",
         UNTUNED,
         method="Where a job takes many fits, numpy.polyfit stands for a loop over it. For "
-        "correlated noise the peer is `GLSAR`, which takes one AR(1) coefficient from the "
-        "residuals, where fastmemo searches a likelihood of two parameters in about ten passes. "
-        "For leave-one-out the peer is the hat-matrix formula in NumPy, and for the verdicts it "
-        "is SciPy's t tests, which give no sweet spot.",
+        "leave-one-out the peer is the hat-matrix formula in NumPy, and for the verdicts it is "
+        f"SciPy's t tests, which give no sweet spot. {SHORTFALLS}",
     ),
 ]

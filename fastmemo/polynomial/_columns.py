@@ -7,7 +7,6 @@ import numpy as np
 from fastmemo._arrays import Array, read_only, require_memory
 from fastmemo._threads import spans, thread_map
 from fastmemo.kernels.polynomial.columns import (
-    BLOCK,
     MAX_LANE_ORDER,
     Design,
     Strip,
@@ -15,7 +14,7 @@ from fastmemo.kernels.polynomial.columns import (
     tabulate_design,
 )
 from fastmemo.kernels.polynomial.normal_equations import set_up
-from fastmemo.kernels.polynomial.points import LANES, Points
+from fastmemo.kernels.polynomial.points import BLOCK, LANES, Points
 from fastmemo.kernels.polynomial.series import Fits, fit_runs
 from fastmemo.polynomial._data import LARGEST, SMALLEST, require_range, subset
 from fastmemo.polynomial._passes import TASK, Domain, sum_gram_on_threads
@@ -38,13 +37,12 @@ def solve_table(
     if not (condition < np.inf and system.gram[order, order] < np.inf):
         refuse(blank, order, "x")
 
-    shared = system.inverse[..., None], np.array([count], float)
-    fits = Fits(
-        basis.nodes[:, None],
-        basis.scales[:, None],
-        *((each.repeat(own, -1) for each in shared) if omit else shared),
-        *blank_solutions(order, width),
+    inverse, counts = (
+        system.inverse[..., None].repeat(own, -1),
+        np.array([count], float).repeat(own),
     )
+    nodes, scales = basis.nodes[:, None], basis.scales[:, None]
+    fits = Fits(nodes, scales, inverse, counts, *blank_solutions(order, width))
     entries = order * (order + 1) // 2
     kept = entries if omit else order
     if order < width and order <= MAX_LANE_ORDER and count * kept <= _MOST_TERMS:

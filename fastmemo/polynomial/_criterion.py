@@ -34,7 +34,7 @@ def criteria(points: Points, degrees: Array, resolution: float, kind: str, risk:
     needed = {"correlated": 0, "auto": math.log(count)}.get(kind, np.inf)
     search = search_noise(top, profiles, penalties, needed, restricted=False, resolution=resolution)
     table = search.lowest[0][:, degrees]
-    table[1] += costs[0]
+    table[1] += costs[0] * (2 if profiles else 1)  # A profile's faults can pass for correlation.
     if kind != "auto":
         table[int(kind != "correlated")] = np.inf
     return table

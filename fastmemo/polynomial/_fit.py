@@ -98,7 +98,7 @@ def fit_data(data: Data, degree: int, unit: str, noise: str, fused: bool = True)
         raise ValueError(f"unit={unit!r} is for dates and time spans, but x holds numbers")
     if shape:
         fits, domain = solve_table(points, degree + 1, float(clock.origin), data.omit)
-        if failures := np.count_nonzero(np.isnan(fits.rmse)):
+        if failures := int(np.count_nonzero(np.isnan(fits.rmse))):
             _report_failures(data, failures, degree)
         rmse: Array | float = fits.rmse.reshape(shape)
     else:

@@ -48,7 +48,8 @@ def sizes_at(profile: Array, x: Array) -> Array:
     """Return the size of the noise at ``x``. Past its noisier end, it goes on growing."""
     knots, heights = profile
     slope = (heights[-1] - heights[0]) / (knots[-1] - knots[0])
-    return np.interp(x, knots, heights) + np.maximum(slope * (x - x.clip(knots[0], knots[-1])), 0)
+    growth = slope * (x - knots[-1 if slope > 0 else 0])
+    return np.interp(x, knots, heights) + np.maximum(growth, 0)
 
 
 def search_noise(
@@ -105,7 +106,7 @@ def _search(
     floor = float(np.square(resolution * trends.roots).sum()) if resolution else 0.0
     criterion = Criterion(penalties, restricted, floor, gap, longest)
     search = Search(wanted, np.full((count, 2, order), np.inf), np.full((count, 6), np.inf))
-    room = np.empty((2, order + 1, order + 1, LANES))
+    room = np.empty((order + 1, order + 1, LANES))
 
     spacing = (longest - SHORTEST - 1) / (LANES - 1)
     grid = np.empty((len(_ROUGHNESSES), 2, LANES))

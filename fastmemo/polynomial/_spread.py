@@ -1,5 +1,6 @@
 """What the noise does to the errors of a fit."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -105,68 +106,73 @@ def fitted_spread(points: Points, fits: Fits, kind: str) -> Spread:
 
     A column keeps equal noise, and with "auto" independent noise, unless there is evidence.
     """
-    spread, (order, width) = independent_spread(fits), fits.powers.shape
-    spread = spread._replace(root=of_columns(fits.inverse, np.arange(width)))
+    spread, points = independent_spread(fits), in_order(points)
+    spread = Spread(of_columns(fits.inverse, np.arange(len(fits.rmse))), *spread[1:])
     rounding = 1e-13 * abs(fits.newton[:, 0]).max(axis=0)
     candidates = ((fits.rmse > rounding) & (spread.freedom > 2)).nonzero()[0]
-    points, needed = in_order(points), _EVIDENCE if kind == "auto" else 0
-
-    sampled = len(points.x) < fits.counts.max()
 
     def fit_group(group: slice) -> None:
         columns = candidates[group]
         trends = as_trends(points, columns, fits.nodes, fits.scales, fits.newton[:, 0])
-        inverse = of_columns(fits.inverse, columns)
-        profiles = find_profiles(trends, inverse)
-        changed = np.zeros(len(columns), bool)
+        profiles = find_profiles(trends, of_columns(spread.root, columns))
         if kind != "varying":
-            penalties = np.where(np.arange(order) < order - 1, np.inf, 0)
-            _, lowest, best = search_noise(trends, profiles, penalties, needed, restricted=True)
-            changed = best[:, 2] + needed < lowest[:, 0, -1]
-            at = columns[changed]
-            spread.length[at], spread.share[at], squares = best[changed, 3:].T
-            spread.std[at] = np.sqrt(squares / spread.freedom[at])
-        if not (profiles or changed.any()):
-            return
-
-        sizes = np.ones_like(trends.y)
+            _correlate(spread, columns, trends, profiles, _EVIDENCE if kind == "auto" else 0)
+        changed, roots = spread.share[columns] > 0, trends.roots.copy()
         for row, profile in profiles.items():
-            sizes[row], column = sizes_at(profile, trends.x), int(columns[row])
-            variances = sizes[row, ~np.isnan(trends.y[row])] ** 2
-            scatter = np.sqrt(variances.mean())
-            # The errors rest on the noisiest points, so they are as uncertain as those are few.
-            spread.freedom[column] /= np.mean((variances / scatter**2) ** 2)
-            spread.std[column] = scatter * (spread.std[column] if changed[row] else 1)
-            spread.scatter[column], spread.profiles[column] = scatter, profile / [[1], [scatter]]
-            sizes[row], changed[row] = sizes[row] / scatter, True
-        _widen(spread, trends, sizes, inverse.transpose(2, 0, 1), columns, changed, sampled)
+            roots[row] *= _vary(spread, int(columns[row]), profile, trends.x, trends.y[row])
+            changed[row] = True
+        if changed.any():
+            inflation = _products(spread, columns, trends._replace(roots=roots))[changed]
+            if len(trends.x) < fits.counts.max():  # A sample is measured against its own points.
+                own = _root(_products(spread, columns, trends)[changed])
+                inflation = np.linalg.solve(own, np.linalg.solve(own, inflation).mT)
+            _widen(spread, columns[changed], inflation)
 
     thread_map(fit_group, spans(len(candidates), max(TASK // len(points.x), 1)))
     return spread
 
 
-def _widen(
-    spread: Spread,
-    trends: Trends,
-    sizes: Array,
-    inverse: Array,
-    columns: Array,
-    changed: Array,
-    sampled: bool,
+def _correlate(
+    spread: Spread, columns: Array, trends: Trends, profiles: dict[int, Array], needed: float
 ) -> None:
-    """Give the columns that have ``changed`` the sandwich covariance of their least squares."""
+    """Record the correlation of each column for which it saves the ``needed`` deviance."""
+    penalties = np.append(np.full(len(trends.coef) - 1, np.inf), 0)  # The degree is given.
+    _, lowest, best = search_noise(trends, profiles, penalties, needed, restricted=True)
+    shared = best[:, 2] + needed < lowest[:, 0, -1]
+    at = columns[shared]
+    spread.length[at], spread.share[at], squares = best[shared, 3:].T
+    spread.std[at] = np.sqrt(squares / spread.freedom[at])
 
-    def products(roots: Array, shares: Array) -> Array:
-        half: Array = np.zeros(inverse.shape)
-        correlated_products(trends._replace(roots=roots), spread.length[columns], shares, half)
-        half = (inverse @ half @ inverse.mT)[changed]
-        return half + half.mT + 1e-13 * np.eye(half.shape[-1])
 
-    at, root = columns[changed], inverse[changed]
-    inflation = products(trends.roots * sizes, spread.share[columns])
-    if sampled:  # A sample is measured against its own points.
-        own = np.linalg.cholesky(products(trends.roots, np.zeros(len(columns))))
-        inflation = np.linalg.solve(own, np.linalg.solve(own, inflation).mT)
-    spread.root[..., at] = (np.linalg.cholesky(inflation).mT @ root).transpose(1, 2, 0)
-    worth = spread.freedom[at] / np.maximum(inflation[:, 0, 0], 1)
-    spread.freedom[at] = np.maximum(worth, _LEAST_FREEDOM)
+def _vary(spread: Spread, column: int, profile: Array, x: Array, y: Array) -> Array:
+    """Record a column's profile, at a root mean square of 1. Return its sizes at the points."""
+    sizes = sizes_at(profile, x)
+    variances = sizes[~np.isnan(y)] ** 2
+    scatter = math.sqrt(variances.sum() / len(variances))
+    # The errors rest on the noisiest points, so they are as uncertain as those are few.
+    spread.freedom[column] *= len(variances) / np.square(variances / scatter**2).sum()
+    spread.std[column] = scatter * (spread.std[column] if spread.share[column] else 1)
+    spread.scatter[column], spread.profiles[column] = scatter, profile
+    profile[1] /= scatter
+    return sizes / scatter
+
+
+def _products(spread: Spread, columns: Array, trends: Trends) -> Array:
+    """Return the middle of each column's sandwich covariance, in its orthonormal polynomials."""
+    inverse = spread.root.T[columns].mT
+    half: Array = np.zeros(inverse.shape)
+    correlated_products(trends, spread.length[columns], spread.share[columns], half)
+    half = inverse @ half @ inverse.mT
+    return half + half.mT + 1e-13 * np.eye(len(spread.root))  # A sample may lack some rare x.
+
+
+def _root(matrices: Array) -> Array:
+    """Return the symmetric roots. Cholesky's factor would fail where x spans many scales."""
+    values, vectors = np.linalg.eigh(matrices)
+    return (vectors * np.sqrt(abs(values))[:, None]) @ vectors.mT
+
+
+def _widen(spread: Spread, columns: Array, inflation: Array) -> None:
+    spread.root.T[columns] = spread.root.T[columns] @ _root(inflation)
+    worth = spread.freedom[columns] / np.maximum(inflation[:, 0, 0], 1)
+    spread.freedom[columns] = np.maximum(worth, _LEAST_FREEDOM)

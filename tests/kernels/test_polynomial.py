@@ -179,7 +179,7 @@ def test_the_deviance_of_correlated_noise(problem, restricted):
     trends = Trends(read_only(x), y[None], np.sqrt(weights)[None], *polynomial)
     criterion = Criterion(rng.random(order), restricted, 0.0, gap, 9.0)
     search = Search(np.ones(1), np.full((1, 2, order), np.inf), np.full((1, 6), np.inf))
-    models, room = rng.uniform(-1, 3, (2, LANES)), np.empty((2, order + 1, order + 1, LANES))
+    models, room = rng.uniform(-1, 3, (2, LANES)), np.empty((order + 1, order + 1, LANES))
     try_models(trends, criterion, models, 0.0, search, room)
 
     x, y, weights, expected = x[kept], y[kept], weights[kept], []

@@ -107,6 +107,21 @@ def test_each_column_has_its_own_size_of_noise():
     assert_array_equal(fit(x, table[:, :2], 1, noise="independent").noise.std_ratio, 1)
 
 
+def test_noise_that_varies_over_many_orders_of_magnitude():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        x = 10 ** rng.uniform(-60, 30, 300)
+        assert np.isfinite(fit(x, x * rng.lognormal(0, 5, 300), 2).stderr).all()
+
+
+def test_a_rare_x_that_the_sample_misses_keeps_its_error():
+    x = np.r_[np.arange(50_000) % 2, 2]
+    y = (1 + x % 2) * np.random.default_rng(0).normal(size=len(x))
+    found = fit(x, y, 2)
+    assert_allclose(np.ptp(found.interval([0, 1]), axis=0), [0.0248, 0.0496], rtol=0.05)
+    assert np.ptp(found.interval(2)) > 4
+
+
 def test_the_noise_is_that_of_the_data_as_they_were():
     y = WANDERS[:, 0].copy()
     found, expected = fit(DAYS, y, 1), fit(DAYS, y, 1).stderr

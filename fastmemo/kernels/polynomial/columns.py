@@ -18,7 +18,7 @@ from fastmemo.kernels.polynomial.normal_equations import (
     orthonormalise,
     solve,
 )
-from fastmemo.kernels.polynomial.points import LANES, Floats, Points, take
+from fastmemo.kernels.polynomial.points import BLOCK, LANES, Floats, Points, take
 from fastmemo.kernels.polynomial.refinement import (
     RUN,
     Solution,
@@ -44,9 +44,6 @@ from fastmemo.kernels.simd import (
     where,
 )
 from fastmemo.kernels.simd.prefetch import prefetch
-
-BLOCK = 2 * LANES
-"""The columns in hand. Their solves are long chains of operations, which must overlap."""
 
 MAX_LANE_ORDER = 15
 """The most coefficients, for which matrices of vectors still fit on a small stack."""
@@ -190,7 +187,7 @@ def _row(block: _Block, i: int) -> Vector:
     return load_padded(points.y, first + i * down, first + i * down + lanes, 0.0, BLOCK)
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _read_block(block: _Block, design: Design, terms: Floats, totals: _Totals) -> Vector:
     """Write the totals that involve y, and count each column's points."""
     (points, down, across, copy), column, lanes = block
@@ -201,7 +198,7 @@ def _read_block(block: _Block, design: Design, terms: Floats, totals: _Totals) -
 
     for first in range(0, rows, RUN):
         squares, last = (zero, zero), min(first + RUN, rows)
-        for lane in range(BLOCK if across > 1 else 0):
+        for lane in range(copy.shape[1] if across > 1 else 0):
             for i in range(first, last):
                 copy[i, lane] = points.y[np.uintp(i + (column + min(lane, lanes - 1)) * across)]
         for i in range(first, last):
@@ -222,7 +219,7 @@ def _read_block(block: _Block, design: Design, terms: Floats, totals: _Totals) -
     return count
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _sum_gram(
     block: _Block, design: Design, gaps: bool, terms: Floats, pairs: Floats, gram: Floats
 ) -> None:
@@ -268,7 +265,7 @@ def _clear(pairs: Floats) -> None:
         pairs[k, 0] = pairs[k, 1] = splat(0.0, BLOCK)
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _project(data: tuple[_Block, _Totals, Floats], basis: Basis, solution: Solution) -> Vector:
     """`project` for a block: from its totals if they suffice, or else from its points."""
     block, totals, values = data

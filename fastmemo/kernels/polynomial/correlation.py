@@ -15,7 +15,6 @@ import numpy as np
 
 from fastmemo._jit import kernel
 from fastmemo.kernels.polynomial.generic import as_vectors, filled
-from fastmemo.kernels.polynomial.normal_equations import System, orthonormalise
 from fastmemo.kernels.polynomial.points import LANES, Floats
 from fastmemo.kernels.polynomial.trends import Trends, weighted_row
 from fastmemo.kernels.simd import Vector, any_lane, load, multiply_add, splat
@@ -61,18 +60,18 @@ def try_models(
     """Try the `LANES` models that lie ``step * moves[:, lane]`` from each series' best.
 
     If none is better, the step halves, and the search ends at ``finest``. If that is 0, the moves
-    are themselves the models. Return whether any search goes on. ``room`` is for two Gram
-    matrices, with a last axis for the lanes.
+    are themselves the models. Return whether any search goes on. ``room`` is for a Gram matrix,
+    with a last axis for the lanes.
     """
     order, going = len(trends.coef), False
-    system = System(as_vectors(room[0]), as_vectors(room[1]))
+    gram = as_vectors(room)
     tried, squares = filled((4, LANES), 0.0), filled((order,), splat(0.0, LANES))
-    log_dets = filled((LANES,), 0.0)
+    log_dets = filled(moves.shape[1:], 0.0)  # Loops of a constant length would be unrolled.
     for series in range(len(search.steps)):
         step, best = search.steps[series], search.best[series]
         if not step:
             continue
-        for lane in range(LANES):
+        for lane in range(len(log_dets)):
             for k in range(2):
                 tried[k, lane] = best[k] + step * moves[k, lane] if finest else moves[k, lane]
             tried[0, lane] = min(max(tried[0, lane], SHORTEST), criterion.longest)
@@ -80,18 +79,18 @@ def try_models(
             tried[2, lane] = gaps * criterion.gap
             tried[3, lane] = 1 / (1 - math.exp(tried[1, lane]) * math.expm1(-2 / gaps))
         lengths, shares = load(tried, 2 * LANES, LANES), load(tried, 3 * LANES, LANES)
-        count = _filter(trends, series, lengths, shares, system.gram, log_dets)
-        _sum_squares(trends, series, system, squares)
+        count = _filter(trends, series, lengths, shares, gram, log_dets)
+        _eliminate(gram, trends.coef, series, squares)
 
         before = best[2]
-        for lane in range(LANES):
+        for lane in range(len(log_dets)):
             for k in range(order if criterion.restricted else 0):
-                log_dets[lane] -= 2 * math.log(system.inverse[k, k][lane])
+                log_dets[lane] += math.log(gram[k, k][lane])
             for k in range(order):
                 misfit = math.log(max(squares[k][lane], criterion.floor))
                 value = (count - criterion.restricted * order) * misfit + log_dets[lane]
                 value += criterion.penalties[k]
-                kind = int(tried[3, lane] > 0)
+                kind = 1 if tried[3, lane] else 0
                 if -np.inf < value < search.lowest[series, kind, k]:
                     search.lowest[series, kind, k] = value
                 if -np.inf < value < best[2]:
@@ -103,7 +102,7 @@ def try_models(
     return going
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _filter(
     trends: Trends, series: int, length: Vector, share: Vector, gram: Floats, log_dets: Floats
 ) -> int:
@@ -118,7 +117,7 @@ def _filter(
     for k in range(len(row)):
         for j in range(k + 1):
             gram[k, j] = zero
-    for lane in range(LANES):
+    for lane in range(len(log_dets)):
         log_dets[lane] = 0.0
     doubt, det, decay, rate = share, zero + 1, zero, -1 / length
     last, gap, count = trends.x[0], np.nan, 0
@@ -135,7 +134,7 @@ def _filter(
         precision, gain = before * reciprocal, doubt * reciprocal
         doubt *= 1 - share
         if any_lane(det < 1e-200):
-            for lane in range(LANES):
+            for lane in range(len(log_dets)):
                 log_dets[lane] += math.log(det[lane])
             doubt, det = doubt * reciprocal, zero + 1
 
@@ -147,27 +146,27 @@ def _filter(
             surprise *= precision
             for j in range(k + 1):
                 gram[k, j] = multiply_add(surprise, surprises[j], gram[k, j])
-    for lane in range(LANES):
+    for lane in range(len(log_dets)):
         log_dets[lane] += math.log(det[lane])
     return count
 
 
-@kernel(inline=True)
-def _sum_squares(trends: Trends, series: int, system: System, out: Floats) -> None:
-    """Orthonormalise a filtered system, and write the least sum of squares of each degree."""
-    (gram, inverse), order = system, len(out)
-    orthonormalise(system, gram, order)
-    squares = gram[order, order]
+@kernel(glue=True)
+def _eliminate(gram: Floats, coef: Floats, series: int, out: Floats) -> None:
+    """Leave the pivots on a Gram matrix's diagonal, and write each degree's sum of squares."""
+    order = len(out)
     for k in range(order):
-        fitted = given = splat(0.0, LANES)  # The k-th orthonormal polynomial's share of y's parts.
-        for i in range(k + 1):
-            fitted += inverse[k, i] * gram[order, i]
-            for j in range(k, order):
-                given += inverse[k, i] * gram[j, i] * trends.coef[j, series]
-        squares -= fitted * fitted
-        out[k] = fitted + given
+        reciprocal, overlap = 1 / gram[k, k], gram[order, k]
+        for j in range(k, order):  # The last row is of y less the trend, so put the trend back.
+            overlap += gram[j, k] * coef[j, series]
+        out[k] = overlap * overlap * reciprocal
+        for i in range(k + 1, order + 1):
+            factor = gram[i, k] * reciprocal
+            for j in range(k + 1, i + 1):
+                gram[i, j] -= factor * gram[j, k]
+    squares = gram[order, order]
     for k in range(order - 1, -1, -1):
-        out[k], squares = squares, squares + out[k] * out[k]
+        out[k], squares = squares, squares + out[k]
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from fastmemo._jit import kernel
 from fastmemo.kernels.polynomial.double_double import multiply_then_add, scaled_difference
-from fastmemo.kernels.polynomial.points import LANES, Floats
+from fastmemo.kernels.polynomial.points import BLOCK, Floats
 from fastmemo.kernels.polynomial.series import Fits
 from fastmemo.kernels.simd import load_padded, splat, store_partial, where
 
@@ -15,10 +15,10 @@ def evaluate(fits: Fits, first: int, x: Floats, out: Floats) -> None:
     for row in range(len(out)):
         column = first + row
         own = min(column, nodes.shape[1] - 1)
-        for i in range(0, count, LANES):
-            xs = load_padded(x, i, count, 0.0, LANES)
+        for i in range(0, count, BLOCK):
+            xs = load_padded(x, i, count, 0.0, BLOCK)
             high = where(xs == xs, newton[degree, 0, column], xs)
-            low = splat(newton[degree, 1, column], LANES)
+            low = splat(newton[degree, 1, column], BLOCK)
             for k in range(degree - 1, -1, -1):
                 ratio = scaled_difference(xs, nodes[k, own], scales[k, own])
                 term = newton[k, 0, column], newton[k, 1, column]

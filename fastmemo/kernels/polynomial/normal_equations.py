@@ -41,13 +41,13 @@ class System(NamedTuple):
     inverse: Floats
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def blank_system(order: int) -> tuple[Basis, System]:
     basis = Basis(np.empty(order), np.empty(order), np.empty(order))
     return basis, System(np.empty((order + 1, order + 1)), np.empty((order, order)))
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def set_up(
     sum_points: Callable[[Points, Basis, Floats], tuple[float, float]], points: Points, order: int
 ) -> tuple[Basis, System, float, tuple[float, float]]:

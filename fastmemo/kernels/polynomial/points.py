@@ -12,7 +12,10 @@ Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 
 LANES = 8
-"""Two registers, so that two chains of dependent operations overlap."""
+"""The points in hand."""
+
+BLOCK = 2 * LANES
+"""The lanes for long chains of dependent operations, several of which must overlap."""
 
 _ONES = np.ones(LANES)
 

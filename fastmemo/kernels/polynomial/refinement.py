@@ -42,7 +42,7 @@ class Solution(NamedTuple):
     sums: Floats
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def refine(
     sum_residuals: Callable[[Any, Basis, Solution], Any],
     data: Any,
@@ -64,7 +64,7 @@ def refine(
     return squares * np.nan
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def tabulate(x: Any, basis: Basis, values: Floats) -> None:
     """Write the value of each basis polynomial but the first, which is 1, as a pair."""
     value = scaled_difference(x, basis.nodes[0], basis.scales[0])
@@ -74,7 +74,7 @@ def tabulate(x: Any, basis: Basis, values: Floats) -> None:
         values[k, 0], values[k, 1] = value
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def add_residuals(
     y: Vector, w: Vector, power: int, values: Floats, newton: Floats, sums: Floats
 ) -> Vector:

@@ -9,17 +9,18 @@ from fastmemo._jit import kernel
 from fastmemo.kernels.polynomial.basis import Basis
 from fastmemo.kernels.polynomial.double_double import add_lanes
 from fastmemo.kernels.polynomial.generic import filled
-from fastmemo.kernels.polynomial.normal_equations import System, set_up, solve, sum_gram
+from fastmemo.kernels.polynomial.normal_equations import System, set_up, sum_gram
 from fastmemo.kernels.polynomial.points import LANES, Floats, Indices, Points, part, take
 from fastmemo.kernels.polynomial.refinement import (
     RUN,
     Solution,
     add_residuals,
+    correct,
     refine,
     renormalise,
     tabulate,
 )
-from fastmemo.kernels.simd import lane_sum, splat, sqrt
+from fastmemo.kernels.simd import lane_sum, splat
 
 
 class Fits(NamedTuple):
@@ -38,7 +39,7 @@ class Fits(NamedTuple):
     rmse: Floats
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def fit_with(
     sum_points: Callable[[Points, Basis, Floats], tuple[float, float]],
     sum_residuals: Callable[[Points, Basis, Solution], float],
@@ -57,7 +58,10 @@ def fit_with(
     solution = Solution(np.empty((order, 2)), np.empty(order), np.empty((order, 2)))
     fits.rmse[column] = np.nan
     if condition < np.inf and system.gram[order, order] < np.inf:
-        _start(basis, system, solution)
+        for k in range(order):  # The Gram matrix already holds the sums for the pilot.
+            solution.newton[k, 0], solution.sums[k, 0] = basis.pilot[k], system.gram[order, k]
+            solution.newton[k, 1] = solution.sums[k, 1] = 0.0
+        correct(basis, system, condition, origin, system.gram[order, order], solution)
         squares = refine(sum_residuals, points, basis, system, condition, origin, solution)
         _keep(basis, system, solution, squares, fits, column)
         fits.counts[column] = len(points.x)
@@ -72,12 +76,12 @@ def fit_series(
     return fit_with(sum_gram, project, Points(*points), origin, Fits(*fits), column)
 
 
-@kernel
+@kernel(allocates=True)
 def fit_runs(points: Points, ends: Indices, origin: float, fits: Fits, columns: Indices) -> None:
     """`fit_series` for several series, whose points are laid end to end."""
     for i in range(len(ends)):
         run = part(points, ends[i - 1] if i else 0, ends[i])
-        fit_series(run[:], origin, fits[:], columns[i])
+        fit_with(sum_gram, project, run, origin, fits, columns[i])
 
 
 @kernel
@@ -96,19 +100,11 @@ def project(points: Points, basis: Basis, solution: Solution) -> float:
     return lane_sum(squares)
 
 
-@kernel
-def _start(basis: Basis, system: System, solution: Solution) -> None:
-    steps = filled(basis.pilot.shape, 0.0)
-    solve(system.inverse, system.gram[len(steps)], steps)
-    for k in range(len(steps)):
-        solution.newton[k, 0], solution.newton[k, 1] = basis.pilot[k] + steps[k], 0.0
-
-
-@kernel
+@kernel(glue=True)
 def _keep(
     basis: Basis, system: System, solution: Solution, squares: float, fits: Fits, column: int
 ) -> None:
-    fits.rmse[column] = sqrt(squares / system.gram[0, 0])
+    fits.rmse[column] = np.sqrt(squares / system.gram[0, 0])
     for k in range(len(basis.nodes)):
         fits.nodes[k, column], fits.scales[k, column] = basis.nodes[k], basis.scales[k]
         fits.powers[k, column] = solution.powers[k]

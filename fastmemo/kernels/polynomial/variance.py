@@ -57,7 +57,7 @@ def fit_profiles(trends: Trends, inverse: Floats, floor: float, out: Floats) -> 
             count, total = count + bins.counts[i], total + bins.counts[i] * bins.sizes[i]
         lowest, kept, pieces = 2 * count * (math.log(total / count) + 1), 0, 1
 
-        while pieces < min(MAX_KNOTS, used, count / _POINTS_PER_KNOT):
+        while pieces < MAX_KNOTS and pieces < used and pieces * _POINTS_PER_KNOT < count:
             if not _place_knots(bins.x, knots[: pieces + 1]):
                 break
             _fit_heights(bins, knots[: pieces + 1], heights, levels)
@@ -72,7 +72,7 @@ def fit_profiles(trends: Trends, inverse: Floats, floor: float, out: Floats) -> 
             pieces *= 2
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _fill_bins(trends: Trends, series: int, inverse: Floats, floor: float, table: Floats) -> int:
     """Write the rows of `_Bins`, which never part equal x, and return how many bins there are."""
     x, order = trends.x, len(inverse)
@@ -101,7 +101,7 @@ def _fill_bins(trends: Trends, series: int, inverse: Floats, floor: float, table
     return used
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _place_knots(x: Floats, knots: Floats) -> bool:
     """Pick bins at even steps of x and rank together. Return whether they are all distinct."""
     last, i = len(x) - 1, 0
@@ -114,7 +114,7 @@ def _place_knots(x: Floats, knots: Floats) -> bool:
     return True
 
 
-@kernel(inner=True)
+@kernel(glue=True)
 def _fit_heights(bins: _Bins, knots: Floats, heights: Floats, levels: Floats) -> None:
     """Write the line's height at each knot, and its level at each bin.
 
@@ -152,7 +152,7 @@ def _fit_heights(bins: _Bins, knots: Floats, heights: Floats, levels: Floats) ->
             priors[k] = priors[k] if turn else heights[k]
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _misfit(bins: _Bins, levels: Floats) -> tuple[float, float, float]:
     """Return a line's deviance, its dispersion, and the standard deviation at a level of 1.
 
