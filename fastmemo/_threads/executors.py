@@ -23,7 +23,11 @@ class _DaskExecutor(Executor):
     def submit(
         self, function: Callable[..., Result], /, *args: Any, **kwargs: Any
     ) -> Future[Result]:
-        return self._executor.submit(function, *args, **kwargs)
+        import dask
+
+        # Dask would advise scattering a large task's data, which are then lost with their worker.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
+            return self._executor.submit(function, *args, **kwargs)
 
     def look_for_workers(self) -> None:
         """Warn when the cluster turns out to have none. It is asked at most once a second."""

@@ -105,8 +105,8 @@ def test_losing_the_scheduler_is_one_line_and_keeps_the_run(tmp_path):
 
 
 @pytest.mark.filterwarnings("error:Sending large graph")
-def test_batches_stay_under_dasks_warning(client):
-    assert icg.simulate(icg.Game(2e6, 1e6), 1, replicas=25, executor=client).finished
+def test_a_large_replica_draws_no_warning_from_dask(client):
+    assert icg.simulate(icg.Game(8e6, 4e6), 1, replicas=2, executor=client).finished
 
 
 def test_a_run_without_workers_says_so_and_keeps_its_time_limit(tmp_path):
