@@ -1,12 +1,13 @@
 """The unit of work: a few replicas, played for a while, wherever there is a processor."""
 
+import math
 import time
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmemo._arrays import Array, read_only
+from fastmemo._arrays import Array
 from fastmemo.icg._engine import engine_of
 from fastmemo.icg._game import Game
 from fastmemo.icg._layouts import Arrays, zeros
@@ -15,8 +16,7 @@ from fastmemo.icg._records import Observables, record_layout
 from fastmemo.kernels.icg import Probes, Records, entry_point
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     """Replicas to take from step ``now`` to ``stop``, recording ``observables`` at ``times``."""
 
     game: Game
@@ -28,10 +28,11 @@ class Batch:
     stop: int
     times: Array
     stream_version: int
+    patience: float = math.inf
+    """The seconds after which to raise `OverrunError`."""
 
 
-@dataclass(frozen=True)
-class PlayedBatch:
+class PlayedBatch(NamedTuple):
     """Where a batch ended, what it recorded, and how long that took."""
 
     state: Arrays
@@ -39,32 +40,48 @@ class PlayedBatch:
     seconds: float
 
 
-def play_batch(batch: Batch) -> PlayedBatch:
-    """Play a batch without changing it, so that an executor may safely run it twice."""
-    game, engine = batch.game, engine_of(batch.game)
-    if batch.stream_version != engine.stream_version:
-        raise RuntimeError("a worker has a version of fastmemo with another random stream")
-    began = time.perf_counter()
-    state = {name: array.copy() for name, array in batch.state.items()}
-    shape = len(state["positions"]), len(batch.times)
-    records = zeros(record_layout(game, batch.observables, *shape))
+class OverrunError(Exception):
+    """A batch took far longer than planned. Its argument is a step that it reached in good time."""
 
+
+def play_copy(batch: Batch) -> PlayedBatch:
+    """Play a batch without changing it, so that an executor may safely run it twice."""
+    if batch.stream_version != engine_of(batch.game).stream_version:
+        raise RuntimeError("a worker has a version of fastmemo with another random stream")
+    state = {name: array.copy() for name, array in batch.state.items()}
+    layout = record_layout(batch.game, batch.observables, len(state["positions"]), len(batch.times))
+    return play_batch(batch._replace(state=state), zeros(layout), lambda: False)
+
+
+def play_batch(batch: Batch, records: Arrays, is_abandoned: Callable[[], bool]) -> PlayedBatch:
+    """Play a batch's state in place, and fill ``records``, which start as zeros."""
+    game, state, began = batch.game, batch.state, time.perf_counter()
     fields: dict[str, Any] = {}
-    customs = [each for each in batch.observables if isinstance(each, Custom)]
+    customs = []
     for each in (WIDTH_MOMENTS, *batch.observables):
-        if not isinstance(each, Custom):
+        if isinstance(each, Custom):
+            customs.append(each)
+        else:
             values = (state if each.reduction == "running" else records)[each.array]
             fields |= each.wiring(game, values, batch.start)
     if customs:  # They share one array, since a kernel takes a fixed number of them.
         entries = [entry_point(each.function) for each in customs]
         fields["functions"] = np.array([entry.address for entry in entries], np.int64)
-        fields["custom"] = np.zeros((len(customs), *shape))
+        fields["custom"] = np.zeros((len(customs), len(state["positions"]), len(batch.times)))
         fields["argument"] = argument = np.zeros(game.particles + 1, np.int64)
         records.update(zip((each.array for each in customs), fields["custom"], strict=True))
-    probed = {name: fields.pop(name) for name in Probes._fields if name in fields}
+    probed = {name: fields.pop(name) for name in fields.keys() - Records._fields}
     probes = Probes(game.sites, **probed) if probed else None
 
-    engine.advance(state, batch.now, batch.stop, read_only(batch.times), Records(**fields), probes)
+    span, reached = (batch.now, batch.stop, batch.times), batch.now
+    for step in engine_of(game).advance(state, *span, Records(**fields), probes):
+        seconds = time.perf_counter() - began
+        if is_abandoned():
+            break
+        if seconds < batch.patience / 2 or reached == batch.now:
+            reached = step
+        elif seconds > batch.patience and reached < batch.stop:
+            raise OverrunError(reached)
     if customs and argument[-1]:
         for each in customs:
             each.at(argument[:-1])

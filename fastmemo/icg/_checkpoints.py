@@ -50,9 +50,7 @@ def play_into(
 
         bar = steps_bar(progress, run.replicas, run.total_steps, run.steps)
         with bar, StopSignals() as signals:
-            stages = rounds(
-                run, executor, bar, keep_last=True, longest_round=interval, deadline=deadline
-            )
+            stages = rounds(run, executor, bar, longest_round=interval, deadline=deadline)
             run = next(stages)
             save()
             try:

@@ -1,7 +1,7 @@
 """What an engine is to the rest of the package, and which one plays a game."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from fastmemo._arrays import Array
@@ -49,11 +49,14 @@ class Engine(Protocol):
         times: Array,
         records: Records,
         probes: Probes | None,
-    ) -> None:
+    ) -> Iterable[int]:
         """Take ``state`` from step ``now`` to ``stop``, and fill ``records`` at ``times``.
 
         ``times`` are ordered and lie in that range, ends included. The state at a step must depend
         on none of the other arguments, and on no other replica.
+
+        Where a step's cost cannot be foreseen, the work is done as the result is read, and that
+        gives the step of each pause.
         """
 
 

@@ -15,8 +15,9 @@ from fastmemo.icg._records import footprint
 _READ_SECONDS_PER_PARTICLE = 2e-9
 _SHORTEST_ROUND_SECONDS = 0.02
 _FASTEST_GROWTH = 8
+_LONGEST_OVERRUN = 5
 _BATCH_BYTES = 2**24
-_REMOTE_BATCH_BYTES = 2**22  # A batch can round up to twice this, and Dask warns from 10 MB.
+_REMOTE_BATCH_BYTES = 2**22
 _ROUNDS_TO_A_DEADLINE = 20
 _BATCHES_PER_WORKER = 4
 _SHORTEST_BATCH_SECONDS = 1e-3
@@ -47,6 +48,14 @@ class Pace:
     def has_time(self) -> bool:
         """Whether another round would end by the deadline. The first is always played."""
         return self._round_seconds is None or time.monotonic() + self._round_seconds < self.deadline
+
+    def patience(self) -> float:
+        """Return the seconds after which a batch should give up, for a shorter round to be played.
+
+        A frozen replica may come alive at any step, and stay so for minutes.
+        """
+        needed = min(self._longest_round, self.deadline - time.monotonic())
+        return max(needed, _LONGEST_OVERRUN * self._batch_seconds)
 
     def next_stop(self, replicas: int, now: int, pending_times: Array) -> int:
         """Return the step at which the next round ends."""

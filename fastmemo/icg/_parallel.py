@@ -1,10 +1,11 @@
 """The engine that updates alternate bonds together."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
-from fastmemo._arrays import Array
+from fastmemo._arrays import Array, read_only
 from fastmemo.icg._game import Game, acceptance, in_units
 from fastmemo.icg._layouts import Arrays, Layout
 from fastmemo.kernels.icg import (
@@ -64,9 +65,7 @@ class Parallel:
         times: Array,
         records: Records,
         probes: Probes | None,
-    ) -> None:
-        strip, seats = new_strip(self.rules)
-        positions, generators = state["positions"], state["generator"]
-        advance_in_sweeps(
-            self.rules, strip, seats, positions, generators, now, stop, times, records, probes
-        )
+    ) -> Iterable[int]:
+        own = *new_strip(self.rules), state["positions"], state["generator"]
+        advance_in_sweeps(self.rules, *own, now, stop, read_only(times), records, probes)
+        return ()

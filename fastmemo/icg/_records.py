@@ -73,6 +73,24 @@ def records_at(observables: Observables, records: Arrays, times: slice | Array) 
     return {each.array: records[each.array][cuts[each.reduction]] for each in _timed(observables)}
 
 
+def room_in(observables: Observables, whole: Arrays, replicas: Any, times: slice) -> Arrays:
+    """Return zeros for a part that `add_records` takes. Where it can, that is the whole's own."""
+    room = {}
+    for each in _timed(observables):
+        if each.reduction == "sum":
+            room[each.array] = np.zeros(whole[each.array][times].shape, each.dtype)
+        else:
+            room[each.array] = np.ascontiguousarray(whole[each.array][replicas, times])
+    return room
+
+
+def clear_sums(observables: Observables, whole: Arrays, times: slice) -> None:
+    """Prepare to take some records again. Those of each replica will only be written over."""
+    for each in _timed(observables):
+        if each.reduction == "sum":
+            whole[each.array][times] = 0
+
+
 def add_records(
     observables: Observables, whole: Arrays, part: Arrays, replicas: Any, times: slice
 ) -> None:

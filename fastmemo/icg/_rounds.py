@@ -3,21 +3,22 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import closing, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
 from fastmemo._arrays import Array
 from fastmemo._threads import executor_map, progress_bar, thread_map
-from fastmemo.icg._batch import Batch, PlayedBatch, play_batch
-from fastmemo.icg._layouts import Arrays, zeros
+from fastmemo.icg._batch import Batch, OverrunError, PlayedBatch, play_batch, play_copy
+from fastmemo.icg._layouts import Arrays, frozen, zeros
 from fastmemo.icg._observables import Levels
 from fastmemo.icg._pace import Pace
-from fastmemo.icg._records import add_records, record_layout, records_at
+from fastmemo.icg._records import add_records, clear_sums, record_layout, records_at, room_in
 from fastmemo.icg._run import Run
 from fastmemo.kernels.icg import NOT_YET
 
@@ -31,7 +32,7 @@ Workers = Executor | DaskClient
 
 def finish(run: Run, executor: Executor | None, bar: Any, deadline: float = math.inf) -> Run:
     """Play a run to its end or to the deadline, reusing its state's memory."""
-    for stage in rounds(run, executor, bar, keep_last=deadline < math.inf, deadline=deadline):
+    for stage in rounds(run, executor, bar, deadline=deadline):
         run = stage
     return run
 
@@ -57,7 +58,6 @@ def rounds(
     executor: Executor | None,
     bar: Any,
     *,
-    keep_last: bool = False,
     longest_round: float = math.inf,
     deadline: float = math.inf,
 ) -> Iterator[Run]:
@@ -65,121 +65,138 @@ def rounds(
 
     The rounds end early if another would pass the ``deadline``, a `time.monotonic`.
 
-    A round overwrites the state of the run before it. With ``keep_last`` it overwrites the one
-    before that, so that the latest run can still be saved if a round is cut short.
+    Given a deadline or a ``longest_round``, a round leaves the latest run whole, to be saved or
+    played again if the round is cut short. Otherwise it plays that run's state in place.
     """
+    observables, taken = run.observables, len(run.times)
     schedule = (
-        np.concatenate([run.times, run.pending_times]) if len(run.times) else run.pending_times
+        frozen(np.concatenate([run.times, run.pending_times])) if taken else run.pending_times
     )
-    observables = run.observables
     records = zeros(record_layout(run.game, observables, run.replicas, len(schedule)))
-    add_records(observables, records, run._records, slice(None), slice(len(run.times)))
-    spare = {name: np.empty_like(a) for name, a in run._state.items()} if keep_last else run._state
+    if taken:  # The records that it came with can then be freed.
+        add_records(observables, records, run._records, slice(None), slice(taken))
+        run = replace(run, _records=records_at(observables, records, slice(taken)))
+    state = run._state
+    if min(longest_round, deadline) < math.inf:
+        state = {name: np.empty_like(array) for name, array in state.items()}
     pace = Pace(run, remote=executor is not None, longest_round=longest_round, deadline=deadline)
-    if len(run.times):  # The records that it came with can now be freed.
-        run = replace(run, _records=records_at(observables, records, slice(len(run.times))))
     yield run
 
+    latest_stop = run.total_steps
     while not run.finished and pace.has_time():
-        playing = _still_playing(run, spare)
-        stop = run.total_steps
+        playing = _still_playing(run)
+        stop = latest_stop
         if len(playing):
-            stop = pace.next_stop(len(playing), run.steps, run.pending_times)
-        recorded = int(np.searchsorted(schedule, stop, side="right"))
-        times = schedule[len(run.times) : recorded]
+            stop = min(stop, pace.next_stop(len(playing), run.steps, run.pending_times))
+        columns = slice(len(run.times), int(schedule.searchsorted(stop, "right")))
+        this = _Round(run, playing, stop, schedule[columns], columns, state, records, pace, bar)
         try:
-            _play_round(run, playing, stop, times, spare, records, pace, executor, bar)
+            this.play(executor)
+        except OverrunError as overrun:
+            bar.update(-this.steps_played)
+            clear_sums(observables, records, columns)
+            (latest_stop,) = overrun.args
+            continue
         except TimeoutError:
             if time.monotonic() < deadline:
                 raise
             return
-        state, spare = spare, run._state
+        state, latest_stop = run._state, run.total_steps
         run = replace(
             run,
             steps=stop,
-            times=schedule[:recorded],
-            pending_times=schedule[recorded:],
-            _state=state,
-            _records=records_at(observables, records, slice(recorded)),
+            times=schedule[: columns.stop],
+            pending_times=schedule[columns.stop :],
+            _state=this.state,
+            _records=records_at(observables, records, slice(columns.stop)),
         )
         yield run
 
 
-def _still_playing(run: Run, spare: Arrays) -> range | Array:
-    """Return the rows of the replicas that have not stopped, and copy the others to ``spare``."""
+def _still_playing(run: Run) -> range | Array:
+    """Return the rows of the replicas that have not made their last passage."""
     if Levels.name not in run._state:
         return range(run.replicas)
-    for name, array in run._state.items():
-        spare[name][...] = array
     return np.flatnonzero(run._state[Levels.name][:, -1] == NOT_YET)
 
 
-def _play_round(
-    run: Run,
-    playing: range | Array,
-    stop: int,
-    times: Array,
-    state: Arrays,
-    records: Arrays,
-    pace: Pace,
-    executor: Executor | None,
-    bar: Any,
-) -> None:
-    """Take the ``playing`` replicas to step ``stop``, writing into ``state`` and ``records``."""
-    steps, columns = stop - run.steps, slice(len(run.times), len(run.times) + len(times))
-    reads_start = any(each.reads_start for each in run.observables)
-    busy_seconds = 0.0
-    bar.update(steps * (run.replicas - len(playing)))
-    if not len(playing):
-        return
+@dataclass
+class _Round:
+    """Takes the ``playing`` replicas to step ``stop``, writing into ``state`` and ``records``."""
 
-    def rows_of(part: slice) -> slice | Array:
-        return part if isinstance(playing, range) else playing[part]
+    run: Run
+    playing: range | Array
+    stop: int
+    times: Array
+    columns: slice
+    """Where the ``times`` lie in the ``records``."""
+    state: Arrays
+    records: Arrays
+    pace: Pace
+    bar: Any
+    steps_played: int = 0
+    busy_seconds: float = 0.0
+    abandoned: bool = False
 
-    def batch(part: slice) -> Batch:
-        rows, start = rows_of(part), None
-        if reads_start:
-            start = run.start[rows] if run.start.ndim == 2 else run.start
-        before = {name: array[rows] for name, array in run._state.items()}
-        return Batch(
-            run.game, run.observables, start, before, run.steps, stop, times, run.stream_version
-        )
+    def play(self, executor: Executor | None) -> None:
+        began, pace, replicas = time.perf_counter(), self.pace, len(self.playing)
+        if self.state is not self.run._state:
+            for name, array in self.run._state.items():
+                self.state[name][...] = array
+        if replicas < self.run.replicas:
+            self._count(self.run.replicas - replicas)
+        if not replicas:
+            return
+        steps = self.stop - self.run.steps
+        parts = pace.split(replicas, steps, len(self.times))
+        if executor is None:
+            try:
+                thread_map(partial(self._play_here, threading.Lock()), parts)
+            finally:
+                self.abandoned = True
+        else:
+            batches, ahead = map(self._batch, parts), 8 * pace.workers
+            results = executor_map(
+                play_copy, batches, executor, ahead=ahead, deadline=pace.deadline
+            )
+            with closing(results):
+                for part, played in zip(parts, results, strict=True):
+                    self._collect(part, played)
+        pace.learn(replicas, steps, self.busy_seconds, time.perf_counter() - began)
 
-    def collect(part: slice, played: PlayedBatch) -> None:
-        nonlocal busy_seconds
-        for name, piece in played.state.items():
-            state[name][rows_of(part)] = piece
-        add_records(run.observables, records, played.records, rows_of(part), columns)
-        busy_seconds += played.seconds
-        bar.update(steps * (part.stop - part.start))
-
-    began = time.perf_counter()
-    _dispatch(pace.split(len(playing), steps, len(times)), batch, collect, executor, pace)
-    pace.learn(len(playing), steps, busy_seconds, time.perf_counter() - began)
-
-
-def _dispatch(
-    parts: list[slice],
-    batch: Callable[[slice], Batch],
-    collect: Callable[[slice, PlayedBatch], None],
-    executor: Executor | None,
-    pace: Pace,
-) -> None:
-    """Play each part's batch, and collect the results one at a time, as they come."""
-    if executor is not None:
-        results = executor_map(
-            play_batch, map(batch, parts), executor, ahead=8 * pace.workers, deadline=pace.deadline
-        )
-        with closing(results):
-            for part, played in zip(parts, results, strict=True):
-                collect(part, played)
-        return
-
-    one_at_a_time = threading.Lock()
-
-    def play(part: slice) -> None:
-        played = play_batch(batch(part))
+    def _play_here(self, one_at_a_time: "threading.Lock", part: slice) -> None:
+        room = room_in(self.run.observables, self.records, self._rows(part), self.columns)
+        try:
+            played = play_batch(self._batch(part), room, lambda: self.abandoned)
+        except BaseException:  # Ctrl-C would otherwise wait for the other threads' batches.
+            self.abandoned = True
+            raise
         with one_at_a_time:
-            collect(part, played)
+            self._collect(part, played)
 
-    thread_map(play, parts)
+    def _rows(self, part: slice) -> slice | Array:
+        return part if isinstance(self.playing, range) else self.playing[part]
+
+    def _batch(self, part: slice) -> Batch:
+        run, rows, start = self.run, self._rows(part), None
+        if any(each.reads_start for each in run.observables):
+            start = run.start[rows] if run.start.ndim == 2 else run.start
+        state = {name: array[rows] for name, array in self.state.items()}
+        span = run.steps, self.stop, self.times
+        return Batch(
+            run.game, run.observables, start, state, *span, run.stream_version, self.pace.patience()
+        )
+
+    def _collect(self, part: slice, played: PlayedBatch) -> None:
+        """NumPy skips the copy of whatever was played in place."""
+        rows = self._rows(part)
+        for name, piece in played.state.items():
+            self.state[name][rows] = piece
+        add_records(self.run.observables, self.records, played.records, rows, self.columns)
+        self.busy_seconds += played.seconds
+        self._count(part.stop - part.start)
+
+    def _count(self, replicas: int) -> None:
+        steps = replicas * (self.stop - self.run.steps)
+        self.steps_played += steps
+        self.bar.update(steps)

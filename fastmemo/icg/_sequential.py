@@ -1,11 +1,12 @@
 """The engine that makes one move after another."""
 
 import math
+from collections.abc import Iterable
 from fractions import Fraction
 
 import numpy as np
 
-from fastmemo._arrays import Array
+from fastmemo._arrays import Array, read_only
 from fastmemo.icg._game import Game, acceptance, in_units
 from fastmemo.icg._layouts import Arrays, Layout, require
 from fastmemo.kernels.icg import (
@@ -85,15 +86,14 @@ class Sequential:
         times: Array,
         records: Records,
         probes: Probes | None,
-    ) -> None:
+    ) -> Iterable[int]:
         positions, cursors = state["positions"], state["block"].view(CURSOR).ravel()
         if self.rules.may_turn_cold:
             cold, orders = state["cold"].view(COLD_CURSOR).ravel(), state["order"]
         else:
             cold, orders = np.zeros(len(positions), COLD_CURSOR), _NO_ORDERS
         own = positions, state["generator"], cursors, cold, orders
-        for _ in advance(self.rules, State(*own), now, stop, times, records, probes):
-            pass
+        return advance(self.rules, State(*own), now, stop, read_only(times), records, probes)
 
 
 def _rules_of(game: Game) -> Rules:

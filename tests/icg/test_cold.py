@@ -1,7 +1,10 @@
 """Cold games through the public functions. Their law is tested with the kernels."""
 
 import hashlib
+import itertools
+import math
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,7 +12,10 @@ import numpy as np
 import pytest
 
 from fastmemo import icg
-from fastmemo.kernels.icg import COLD_CURSOR
+from fastmemo.icg import _pace, _rounds
+from fastmemo.icg._batch import play_batch
+from fastmemo.icg._records import clear_sums
+from fastmemo.kernels.icg import COLD_CURSOR, engine
 from tests.icg.checks import assert_same_run
 
 GAME = icg.Game(120, 50, beta=-5)
@@ -90,3 +96,46 @@ def test_a_file_with_an_unsafe_cold_block_is_refused(name, column, value, tmp_pa
     np.savez(tmp_path / "run.npz", **arrays)
     with pytest.raises(icg.RunFileError, match="a cold block"):
         icg.load(tmp_path / "run.npz")
+
+
+def test_a_burst_of_moves_does_not_hold_up_max_time(monkeypatch):
+    """After 1e15 steps that take no time, a particle breaks free, and wanders for long."""
+    game, overruns = icg.Game(30_000, 10, beta=-25), []
+    icg.simulate(game, 1)
+    monkeypatch.setattr(_pace, "_LONGEST_OVERRUN", 1)
+    monkeypatch.setattr(_rounds, "clear_sums", lambda *given: overruns.append(clear_sums(*given)))
+    run = icg.simulate(game, 4e18, times=[4e18], seed=2, max_time=2)
+    assert overruns
+    assert 1e14 < run.steps < 4e18
+
+
+def test_ctrl_c_does_not_wait_for_another_threads_burst(set_threads, monkeypatch):
+    helper_began = threading.Event()
+
+    def play(*arguments):
+        if threading.current_thread() is threading.main_thread():
+            helper_began.wait()
+            raise KeyboardInterrupt
+        helper_began.set()
+        return play_batch(*arguments)
+
+    set_threads(2)
+    monkeypatch.setattr(_pace.Pace, "next_stop", lambda *_: 10**18)  # which would take years
+    monkeypatch.setattr(_rounds, "play_batch", play)
+    with pytest.raises(KeyboardInterrupt):
+        icg.simulate(GAME, 1e18, replicas=2)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_round_that_is_played_again_changes_nothing(threads, set_threads, monkeypatch):
+    options = {"replicas": 5, "seed": 3, "observe": ("width", "lattice", "density")}
+    expected, retries = icg.simulate(GAME, 3e6, **options), []
+    set_threads(threads)
+    monkeypatch.setattr(engine, "_BLOCKS_BETWEEN_PAUSES", 2)
+    monkeypatch.setattr(_pace, "_BATCH_BYTES", 2 * 10**5)
+    # The first batch of each round is given all the time it needs, and so is added to the sums.
+    patience = itertools.cycle([math.inf, 0])
+    monkeypatch.setattr(_pace.Pace, "patience", lambda _: next(patience))
+    monkeypatch.setattr(_rounds, "clear_sums", lambda *given: retries.append(clear_sums(*given)))
+    assert_same_run(icg.simulate(GAME, 3e6, max_time=1e3, **options), expected)
+    assert retries

@@ -13,7 +13,7 @@ from fastmemo import icg
 from fastmemo._arrays import read_only
 from fastmemo._jit import kernel
 from fastmemo.icg import Game
-from fastmemo.icg._batch import Batch, play_batch
+from fastmemo.icg._batch import Batch, play_copy
 from fastmemo.icg._engine import engine_of
 from fastmemo.icg._observables import AREA, Levels, as_observables
 from fastmemo.icg._run import new_run
@@ -75,7 +75,7 @@ class Replicas:
         span = self.now, stop, np.array(times, np.int64), engine.stream_version
         rules = engine.rules._replace(**(PATHS | COLD_PATHS | {"default": {}})[self.path])
         with mock.patch.object(engine, "rules", rules):
-            played = play_batch(Batch(self.game, self.observables, self.start, self.state, *span))
+            played = play_copy(Batch(self.game, self.observables, self.start, self.state, *span))
         self.state, self.now = played.state, stop
         return played.records
 

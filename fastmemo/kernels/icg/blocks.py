@@ -41,15 +41,15 @@ BLOCK = np.dtype([
     ("codes", np.uint16, BLOCK_MOVES),  # These three are `moves.prepare_moves`'s.
     ("aheads", np.uint32, BLOCK_MOVES),
     ("gaps", np.int32, BLOCK_MOVES),
-    # A cold block's random numbers, in place of the first three:
-    ("waits", np.float64, BLOCK_MOVES // 4),  # the logarithm of a uniform number
-    ("kinds", np.float64, BLOCK_MOVES // 4),  # a uniform number
-    ("picks", np.uint64, BLOCK_MOVES // 4),  # random bits
     # The *trace*. Entry k holds the width after k live moves, and the energy up to a constant.
     ("widths", np.int32, BLOCK_MOVES + 1),
     ("energies", np.int32, BLOCK_MOVES + 1),
     ("coins", np.uint64, _CLOCK_WORDS + 1),  # a dense block's live moves, in place of offsets
     ("ranks", np.int64, _CLOCK_WORDS + 1),  # the live moves before each word of coins
+    # A cold block's random numbers, for each event:
+    ("waits", np.float64, BLOCK_MOVES // 4),  # the logarithm of a uniform number
+    ("kinds", np.float64, BLOCK_MOVES // 4),  # a uniform number
+    ("picks", np.uint64, BLOCK_MOVES // 4),  # random bits
     ("live", np.int64),  # the number of live moves,
     ("length", np.int64),  # and of all moves
     ("dense", np.bool_),
