@@ -99,7 +99,7 @@ class Components(NamedTuple):
         system = self.system(t[order], z[order], take(inputs, order))
         run, links, size = Filter(system), np.empty(system.design.shape), len(system.priors)
         run.filter(self.variances, links)
-        sums = np.zeros((2, size)), np.zeros((size, size)) if len(deviations) else _NO_MATRIX
+        sums = np.zeros((2, size)), np.zeros((size, size)) if len(deviations) else None
         rate = self.variances[MEMORY_RATE]
         for part in reversed(run.parts):
             smooth_states(system, rate, run.misses, run.spreads, links, *sums, *part)
@@ -150,7 +150,7 @@ class Filter:
     def score(self, variances: Array) -> tuple[float, Array, Array]:
         """Return the deviance, and its gradient and expected Hessian in the logarithms."""
         self.filter(variances)
-        slopes, curvatures = np.empty(VARIANTS), np.empty((VARIANTS, VARIANTS))
+        slopes, curvatures = np.empty(VARIANTS), np.zeros((VARIANTS, VARIANTS))
         deviance = score_variants(self.misses, self.spreads, slopes, curvatures)
         return deviance, slopes[1:] / _NUDGE, curvatures[1:, 1:] / _NUDGE**2
 

@@ -94,6 +94,7 @@ class Metric:
     def by_horizon(self, tally: Array) -> Array:
         """Return the error of each series at each step ahead, over its origins and folds."""
         (rows, bounds, _), windows = self.splitter.panel, self.splitter.windows
-        means, counts = np.zeros((2, len(bounds) - 1, self.splitter.longest))
-        pool_by_step(rows.gaps, windows, tally, means, counts)
+        losses, counts = np.zeros((2, len(bounds) - 1, self.splitter.longest))
+        pool_by_step(rows.gaps, windows, tally, losses, counts)
+        means = np.divide(losses, counts, out=np.full_like(losses, np.nan), where=counts > 0)
         return np.sqrt(means, out=means) if self.squared else means

@@ -223,7 +223,7 @@ def structural_problems(draw, *, missing):
 
 @given(structural_problems(missing=0))
 def test_structural_likelihood_and_its_slopes(p):
-    slopes, curvatures = np.empty(structural.VARIANTS), np.empty((structural.VARIANTS,) * 2)
+    slopes, curvatures = np.empty(structural.VARIANTS), np.zeros((structural.VARIANTS,) * 2)
     misses, spreads, _ = p.filtered()
     found = structural.score_variants(misses, spreads, slopes, curvatures)
     y = p.system.y
@@ -240,7 +240,7 @@ def test_structural_likelihood_and_its_slopes(p):
 @given(structural_problems(missing=0.4), st.booleans())
 def test_smooth_states(p, with_variances):
     (misses, spreads, links), size = p.filtered(), len(p.system.priors)
-    sums = np.zeros((2, size)), np.zeros((size * with_variances,) * 2)
+    sums = np.zeros((2, size)), np.zeros((size, size)) if with_variances else None
     rate, noise = p.variants[[structural.MEMORY_RATE, structural.NOISE], 0]
     for part in reversed(halves(len(misses))):
         structural.smooth_states(p.system, rate, misses, spreads, links, *sums, *part)
@@ -392,9 +392,8 @@ def test_naive_forecasts_and_losses_by_step(seed, columns):
         expected = [reference.forecast_naive(t[first:start], own) for own in y[first:start].T]
         assert_allclose(found[start:stop], [expected] * (stop - start))
 
-    tally, (means, counts) = rng.random((2, 30, columns)), np.zeros((2, 2, 6))
-    scoring.pool_by_step(gaps, windows, tally.reshape(2, -1), means, counts)
+    tally, (losses, counts) = rng.random((2, 30, columns)), np.zeros((2, 2, 6))
+    scoring.pool_by_step(gaps, windows, tally.reshape(2, -1), losses, counts)
     for series, own in enumerate([rows[:2], rows[2:]]):
         sums = [reference.pool_by_step([(t[a:b], v[a:b]) for _, a, b in own], 6) for v in tally]
-        with np.errstate(invalid="ignore"):
-            assert_allclose(means[series], np.divide(*sums))
+        assert_allclose([losses[series], counts[series]], sums)

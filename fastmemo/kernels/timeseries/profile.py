@@ -58,7 +58,7 @@ Surface = tuple[Floats, Floats, Profile]
 """The gaps and values of a series, and their profile."""
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _grid_for(points: int) -> tuple[float, float, float]:
     """Return the steps in u and v, and how far a scan may go beyond the usual range of v.
 
@@ -69,7 +69,7 @@ def _grid_for(points: int) -> tuple[float, float, float]:
     return (1.0, 2.0, 10.0) if points <= 3000 else (1.5, 3.0, 6.0)
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _typical_gap(gaps: Floats, low: float, high: float) -> float:
     """Return about the ninth decile, which suits both bursts of times and a few long breaks."""
     while high > 1.05 * low:

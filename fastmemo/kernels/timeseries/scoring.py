@@ -51,20 +51,17 @@ def mean_losses(
 
 @kernel
 def pool_by_step(
-    gaps: Floats, windows: Windows, tally: Floats, means: Floats, counts: Floats
+    gaps: Floats, windows: Windows, tally: Floats, losses: Floats, counts: Floats
 ) -> None:
-    """Pool the ``tally`` at each window's first, second, ... time into ``means[series, step]``.
+    """Pool the ``tally`` at each window's first, second, ... time into ``losses[series, step]``.
 
     That and ``counts`` start as zeros. The series have equally many windows, one after another.
     """
-    origins, columns = len(windows.starts) // len(means), tally.shape[1] // (len(gaps) - 1)
+    origins, columns = len(windows.starts) // len(losses), tally.shape[1] // (len(gaps) - 1)
     for i in range(len(windows.starts)):
-        totals, own_counts, step = means[i // origins], counts[i // origins], -1
+        totals, own_counts, step = losses[i // origins], counts[i // origins], -1
         for row in range(windows.starts[i], windows.stops[i]):
             step += gaps[np.uint64(row)] > 0
             for entry in range(np.uint64(row * columns), np.uint64((row + 1) * columns)):
                 totals[np.uint64(step)] += tally[0, entry]
                 own_counts[np.uint64(step)] += tally[1, entry]
-    for series in range(len(means)):
-        for step in range(means.shape[1]):
-            means[series, step] /= counts[series, step]

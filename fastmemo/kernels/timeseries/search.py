@@ -33,12 +33,12 @@ _ZOOM = (-0.5, -0.2, 0.2, 0.5)
 _STRETCHES = (1.0, 0.5, 2.0, 5.0)
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _spaced(v: float, unit: float, places: Four) -> Four:
     return v + unit * places[0], v + unit * places[1], v + unit * places[2], v + unit * places[3]
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _lowest(surface: Surface, u: float, vs: Four, best: Point) -> Point:
     values = evaluate(surface, u, vs)[0]
     for i in range(TRIALS):
@@ -59,7 +59,7 @@ def scan_rows(gaps: Floats, y: Floats, profile: Profile, first: int, rows: Float
                 rows[row, column + i] = values[i]
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _find_valleys(surface: Surface, grid: Floats, valleys: Floats) -> int:
     """List each minimum along a row that may lead to the least, and return their number.
 
@@ -87,7 +87,7 @@ def _find_valleys(surface: Surface, grid: Floats, valleys: Floats) -> int:
     return count
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _newton_step(slope: float, curvature: float, stride: float) -> tuple[float, float]:
     """Return a step downhill of at most ``stride``, and the gain that it promises."""
     step = -math.copysign(stride, slope) if slope else 0.0
@@ -96,7 +96,7 @@ def _newton_step(slope: float, curvature: float, stride: float) -> tuple[float, 
     return step, -step * (slope + step * max(curvature, 0.0) / 2)
 
 
-@kernel(inline=True)
+@kernel(glue=True)
 def _descend(surface: Surface, point: Point, best: Point, tolerance: float) -> Point:
     """Take Newton's steps until they gain less than ``tolerance``, or come near ``best``."""
     h = _DIFFERENCE

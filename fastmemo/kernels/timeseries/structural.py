@@ -109,7 +109,8 @@ def filter_states(
     _put(gathers, MEMORY, zero)
     _put(bends, MEMORY, zero)
     if not first:
-        work[:] = 0.0
+        for i in range(len(work)):
+            _put(work, i, zero)
         for i in range(size):
             prior = _get(variants, i) if LEVEL < i < WEIGHTS else zero + priors[i]
             _put(covariance, _place(i, i), prior)
@@ -174,10 +175,9 @@ def score_variants(misses: Floats, spreads: Floats, slopes: Floats, curvatures: 
     """Return minus twice the first variant's log-likelihood, without its constant.
 
     ``slopes[variant]`` takes its change towards each variant, and ``curvatures[variant, variant]``
-    the expected second differences, which are twice Fisher's information.
+    the expected second differences, which are twice Fisher's information. It starts as zeros.
     """
     deviance, slope = 0.0, simd.splat(0.0, VARIANTS)
-    curvatures[:] = 0.0
     for point in range(len(misses)):
         miss, spread = misses[point, 0], spreads[point, 0]
         precision = 1.0 / spread
@@ -200,37 +200,36 @@ def smooth_states(
     spreads: Floats,
     links: Floats,
     pull: Floats,
-    information: Floats,
+    information: Floats | None,
     first: int,
     stop: int,
 ) -> None:
     """Where ``y`` is missing, correct the first variant's miss and spread by all later points.
 
     This is de Jong's smoother, which inverts no matrix. ``pull[2, state]`` and
-    ``information[state, state]`` start as zeros. If the second is empty, no spread is corrected.
+    ``information[state, state]`` start as zeros. If the second is None, no spread is corrected.
     A call takes the points ``first:stop``, after the call for the later ones.
     """
     steps, y, design, _, _, slope_rate, trend_rate = system
     later, weighted = pull[0], pull[1]
     for point in range(stop - 1, first - 1, -1):
-        row, link = design[point], links[point]
-        shift = narrowing = 0.0
+        row, link, shift = design[point], links[point], 0.0
+        precision = 0.0 if math.isnan(y[point]) else 1.0 / spreads[point, 0]
         for i in range(len(row)):
             shift += link[i] * later[i]
-        for i in range(len(information)):
-            weighted[i] = 0.0
-            for j in range(len(row)):
-                weighted[i] += information[i, j] * link[j]
-            narrowing += weighted[i] * link[i]
+        misses[point, 0] -= shift
+        for i in range(len(row)):
+            later[i] += row[i] * precision * misses[point, 0]
 
-        if math.isnan(y[point]):
-            misses[point, 0] -= shift
-            spreads[point, 0] -= narrowing
-        else:
-            precision = 1.0 / spreads[point, 0]
+        if information is not None:
+            narrowing = 0.0
             for i in range(len(row)):
-                later[i] += row[i] * precision * (misses[point, 0] - shift)
-            for i in range(len(information)):
+                weighted[i] = 0.0
+                for j in range(len(row)):
+                    weighted[i] += information[i, j] * link[j]
+                narrowing += weighted[i] * link[i]
+            spreads[point, 0] -= narrowing
+            for i in range(len(row)):
                 added = row[i] * (1.0 + narrowing * precision) - weighted[i]
                 for j in range(len(row)):
                     information[i, j] += precision * (added * row[j] - row[i] * weighted[j])
@@ -240,7 +239,9 @@ def smooth_states(
             gathered, left, _ = _slope_step(steps[point], rate)
             gathered *= own != MEMORY
             later[own] = gathered * later[LEVEL] + left * later[own]
-            for i in range(len(information)):
-                information[i, own] = gathered * information[i, LEVEL] + left * information[i, own]
-            for i in range(len(information)):
-                information[own, i] = gathered * information[LEVEL, i] + left * information[own, i]
+            if information is not None:
+                for line in information:
+                    line[own] = gathered * line[LEVEL] + left * line[own]
+                level, line = information[LEVEL], information[own]
+                for i in range(len(row)):
+                    line[i] = gathered * level[i] + left * line[i]
