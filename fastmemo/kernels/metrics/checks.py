@@ -24,7 +24,7 @@ def mark_higher(board: Board, codes: NDArray[Any], mask: NDArray[Any]) -> tuple[
     return low, high, has_more[0] != 0
 
 
-@kernel
+@kernel(inner=True)
 def _mark_part(
     task: int, codes: NDArray[Any], low: Any, high: Any, mask: NDArray[Any], has_more: NDArray[Any]
 ) -> None:
@@ -47,7 +47,7 @@ def has_nan(board: Board, scores: NDArray[Any], copy: NDArray[Any] | None) -> bo
     return found[0] != 0
 
 
-@kernel
+@kernel(inner=True)
 def _scan_part(
     task: int, scores: NDArray[Any], copy: NDArray[Any] | None, found: NDArray[Any]
 ) -> None:
@@ -74,7 +74,7 @@ def weight_range(board: Board, weights: NDArray[Any], ends: NDArray[Any]) -> tup
     return simd.reinterpret(low, np.float64), simd.reinterpret(high, np.float64)
 
 
-@kernel
+@kernel(inner=True)
 def _range_part(task: int, weights: NDArray[Any], ends: NDArray[Any]) -> None:
     # Weights that are not negative are ordered as their bits are, and integers vectorise.
     part, low, high = weights[task * TASK : (task + 1) * TASK], 2**63 - 1, 0

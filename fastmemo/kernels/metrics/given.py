@@ -28,7 +28,7 @@ def count_outcomes(
             parts[0, cell % 4, cell // 4] += parts[task, cell % 4, cell // 4]
 
 
-@kernel
+@kernel(inner=True)
 def _count_part(task: int, positive: Any, scores: Any, bounds: Any, parts: Any) -> None:
     stop, outcomes = min((task + 1) * TASK, len(scores)), parts[task]
     tp, fp, positives = outcomes[0], outcomes[1], np.int64(0)
@@ -71,7 +71,7 @@ def search_outcomes(
         outcomes[0, high], outcomes[1, high], outcomes[2, low], outcomes[3, low] = tp, fp, tn, fn
 
 
-@kernel
+@kernel(inner=True)
 def _search_part(
     task: int, positive: Any, scores: Any, weights: Any, ascending: Any, parts: Any
 ) -> None:

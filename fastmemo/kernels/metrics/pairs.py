@@ -36,7 +36,7 @@ def count_net_pairs(board: Board, negatives: NDArray[Any], positives: NDArray[An
     return counts[0] - counts[1]
 
 
-@kernel
+@kernel(inner=True)
 def _count_one_way(way: int, negatives: Any, positives: Any, counts: NDArray[Any]) -> None:
     low, high = (positives, negatives) if way else (negatives, positives)
     counts[way] = _count_ordered_pairs(low, high)

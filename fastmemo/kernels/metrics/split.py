@@ -27,7 +27,7 @@ def split_by_class(
     return len(values) - before[-1]
 
 
-@kernel
+@kernel(inner=True)
 def _count_part(task: int, positive: NDArray[Any], before: NDArray[Any]) -> None:
     flags, count = positive[task * TASK : (task + 1) * TASK], np.uint16(0)
     for i in range(len(flags)):
@@ -35,7 +35,7 @@ def _count_part(task: int, positive: NDArray[Any], before: NDArray[Any]) -> None
     before[task + 1] = count
 
 
-@kernel
+@kernel(inner=True)
 def _split_part(task: int, positive: Any, values: Any, before: Any, out: Any) -> None:
     start, negatives = task * TASK, len(values) - before[-1]
     part = slice(start, start + TASK)

@@ -31,7 +31,7 @@ def tabulate_binary(
     return is_binary
 
 
-@kernel
+@kernel(inner=True)
 def _count_part(task: int, rows: Any, columns: Any, parts: Any) -> None:
     part = slice(task * TASK, (task + 1) * TASK)
     rows, columns = rows[part], columns[part]
@@ -46,7 +46,7 @@ def _count_part(task: int, rows: Any, columns: Any, parts: Any) -> None:
     parts[task, 1], parts[task, 2], parts[task, 3] = in_column - in_both, in_row - in_both, in_both
 
 
-@kernel(fastmath={"reassoc"})
+@kernel(inner=True, fastmath={"reassoc"})
 def _weigh_part(task: int, rows: Any, columns: Any, weights: Any, parts: Any) -> None:
     part = slice(task * TASK, (task + 1) * TASK)
     rows, columns, weights = rows[part], columns[part], weights[part]

@@ -23,7 +23,7 @@ def gather_signed(
     share(board, -(-len(order) // TASK), _gather_part, (order, positive, weights, signed))
 
 
-@kernel
+@kernel(inner=True)
 def _gather_part(task: int, order: Any, positive: Any, weights: Any, signed: Any) -> None:
     for i in range(np.uintp(task * TASK), np.uintp(min((task + 1) * TASK, len(order)))):
         sample = np.uintp(order[i])
