@@ -73,15 +73,22 @@ def search_noise(
         costs[row] = 2 * np.log(sizes[~np.isnan(trends.y[row])]).sum() + KNOT_COST * len(profile.T)
     levelled = trends._replace(roots=roots)
     search = _search(levelled, np.ones(len(costs)), penalties, needed, restricted, resolution)
+    if not profiles:
+        return search
     doubtful = np.zeros(len(costs))
-    for row in profiles:
-        doubtful[row] = search.best[row, 2] + needed < search.lowest[row, 0].min()
+    doubtful[list(profiles)] = is_correlated(search, needed)[list(profiles)]
     if doubtful.any():
         plain = _search(trends, doubtful, penalties, needed, restricted, resolution)
-        for row in np.flatnonzero(plain.best[:, 2] < search.best[:, 2] + costs).tolist():
-            search.lowest[row], search.best[row] = plain.lowest[row], plain.best[row]
+        for row in np.flatnonzero(plain.values < search.values + costs).tolist():
+            for kept, better in zip(search, plain, strict=True):
+                kept[row] = better[row]
             del profiles[row]
     return search
+
+
+def is_correlated(search: Search, needed: float) -> Array:
+    """Mark the series whose best model saves the ``needed`` deviance on independent noise."""
+    return search.values + needed < search.lowest[:, 0].min(axis=1)
 
 
 def _search(
@@ -105,7 +112,8 @@ def _search(
     longest = np.log(gaps.sum() / gap / (2 if restricted else 1))
     floor = float(np.square(resolution * trends.roots).sum()) if resolution else 0.0
     criterion = Criterion(penalties, restricted, floor, gap, longest)
-    search = Search(wanted, np.full((count, 2, order), np.inf), np.full((count, 6), np.inf))
+    lowest, best = np.full((count, 2, order), np.inf), np.full((4, count), np.inf)
+    search = Search(wanted, lowest, np.zeros((count, 2)), *best)
     room = np.empty((order + 1, order + 1, LANES))
 
     spacing = (longest - SHORTEST - 1) / (LANES - 1)
@@ -114,8 +122,7 @@ def _search(
     grid[0, 1, 0] = np.inf  # Independent noise.
     for models in grid[: len(grid) if needed < np.inf else 1]:
         try_models(trends, criterion, models, 0.0, search, room)
-    promising = search.best[:, 2] + needed / 3 < search.lowest[:, 0].min(axis=1)
-    search.steps[:] = promising * max(spacing, 1) / 2
+    search.steps[:] = is_correlated(search, needed / 3) * max(spacing, 1) / 2
     for _ in range(_MOST_ROUNDS):
         if not try_models(trends, criterion, _MOVES, _FINEST_STEP, search, room):
             break

@@ -16,6 +16,7 @@ from fastmemo.polynomial._data import in_order
 from fastmemo.polynomial._noise import (
     as_trends,
     find_profiles,
+    is_correlated,
     of_columns,
     search_noise,
     sizes_at,
@@ -137,11 +138,11 @@ def _correlate(
 ) -> None:
     """Record the correlation of each column for which it saves the ``needed`` deviance."""
     penalties = np.append(np.full(len(trends.coef) - 1, np.inf), 0)  # The degree is given.
-    _, lowest, best = search_noise(trends, profiles, penalties, needed, restricted=True)
-    shared = best[:, 2] + needed < lowest[:, 0, -1]
+    search = search_noise(trends, profiles, penalties, needed, restricted=True)
+    shared = is_correlated(search, needed)
     at = columns[shared]
-    spread.length[at], spread.share[at], squares = best[shared, 3:].T
-    spread.std[at] = np.sqrt(squares / spread.freedom[at])
+    spread.length[at], spread.share[at] = search.lengths[shared], search.shares[shared]
+    spread.std[at] = np.sqrt(search.squares[shared] / spread.freedom[at])
 
 
 def _vary(spread: Spread, column: int, profile: Array, x: Array, y: Array) -> Array:

@@ -97,13 +97,14 @@ def test_columns(problem, width, layout, holes):
         assert_same_covariance(unscaled, reference.covariance(xs, weights, degree), 1e-9)
 
 
-def test_columns_that_need_bases_of_their_own():
+@pytest.mark.parametrize("copies", [1, 9])
+def test_columns_that_need_bases_of_their_own(copies):
     rng, x = np.random.default_rng(0), np.arange(500.0)
     table, weights = np.full((500, 11), np.nan), rng.uniform(0.1, 3, 500)
     runs = [slice(40 * column, 40 * column + 5 + column % 3) for column in range(11)]
     for column, rows in enumerate(runs):
         table[rows, column] = rng.normal(size=len(x[rows]))
-    found = fit(x, table, 3, sample_weight=weights, nan_policy="omit")
+    found = fit(x, np.tile(table, copies), 3, sample_weight=weights, nan_policy="omit")
     for column, rows in enumerate(runs):
         coef = reference.fit(x[rows], table[rows, column], weights[rows], 3)
         assert_allclose(found.coef[:, column], coef.astype(float), rtol=1e-15)
@@ -178,7 +179,9 @@ def test_the_deviance_of_correlated_noise(problem, restricted):
     polynomial = (each[:, None] for each in (nodes, scales, rng.normal(size=order)))
     trends = Trends(read_only(x), y[None], np.sqrt(weights)[None], *polynomial)
     criterion = Criterion(rng.random(order), restricted, 0.0, gap, 9.0)
-    search = Search(np.ones(1), np.full((1, 2, order), np.inf), np.full((1, 6), np.inf))
+    search = Search(
+        np.ones(1), np.full((1, 2, order), np.inf), np.zeros((1, 2)), *np.full((4, 1), np.inf)
+    )
     models, room = rng.uniform(-1, 3, (2, LANES)), np.empty((order + 1, order + 1, LANES))
     try_models(trends, criterion, models, 0.0, search, room)
 
@@ -193,7 +196,7 @@ def test_the_deviance_of_correlated_noise(problem, restricted):
         expected.append((len(x) - restricted * order) * np.log(squares) + log_det)
     expected += criterion.penalties
     assert_allclose(search.lowest[0, 1], expected.min(axis=0), atol=1e-6)
-    assert_allclose(search.best[0, :2], models[:, expected.min(axis=1).argmin()])
+    assert_allclose(search.models[0], models[:, expected.min(axis=1).argmin()])
 
 
 @pytest.mark.parametrize("count", [200, 3000])

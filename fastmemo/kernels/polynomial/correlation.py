@@ -44,13 +44,17 @@ class Search(NamedTuple):
     """The state of a pattern search, with a row for each series. It has ended where the step is 0.
 
     ``lowest[series, 0]`` has each degree's criterion for independent noise, and ``[series, 1]`` its
-    least for correlated noise. ``best[series]`` has the best model, and then its criterion, length,
-    share and generalised sum of squares.
+    least for correlated noise. The rest are of the best model: the pair, its criterion, its
+    parameters and its generalised sum of squares.
     """
 
     steps: Floats
     lowest: Floats
-    best: Floats
+    models: Floats
+    values: Floats
+    lengths: Floats
+    shares: Floats
+    squares: Floats
 
 
 @kernel
@@ -68,7 +72,7 @@ def try_models(
     tried, squares = filled((4, LANES), 0.0), filled((order,), splat(0.0, LANES))
     log_dets = filled(moves.shape[1:], 0.0)  # Loops of a constant length would be unrolled.
     for series in range(len(search.steps)):
-        step, best = search.steps[series], search.best[series]
+        step, best = search.steps[series], search.models[series]
         if not step:
             continue
         for lane in range(len(log_dets)):
@@ -82,7 +86,7 @@ def try_models(
         count = _filter(trends, series, lengths, shares, gram, log_dets)
         _eliminate(gram, trends.coef, series, squares)
 
-        before = best[2]
+        before = search.values[series]
         for lane in range(len(log_dets)):
             for k in range(order if criterion.restricted else 0):
                 log_dets[lane] += math.log(gram[k, k][lane])
@@ -90,13 +94,14 @@ def try_models(
                 misfit = math.log(max(squares[k][lane], criterion.floor))
                 value = (count - criterion.restricted * order) * misfit + log_dets[lane]
                 value += criterion.penalties[k]
-                kind = 1 if tried[3, lane] else 0
+                kind = 1 if shares[lane] else 0
                 if -np.inf < value < search.lowest[series, kind, k]:
                     search.lowest[series, kind, k] = value
-                if -np.inf < value < best[2]:
-                    best[0], best[1], best[2] = tried[0, lane], tried[1, lane], value
-                    best[3], best[4], best[5] = tried[2, lane], tried[3, lane], squares[k][lane]
-        if finest and not best[2] < before - _LEAST_GAIN:
+                if -np.inf < value < search.values[series]:
+                    best[0], best[1] = tried[0, lane], tried[1, lane]
+                    search.lengths[series], search.shares[series] = lengths[lane], shares[lane]
+                    search.values[series], search.squares[series] = value, squares[k][lane]
+        if finest and not search.values[series] < before - _LEAST_GAIN:
             search.steps[series] = step / 2 if step > 2 * finest else 0.0
         going |= search.steps[series] > 0
     return going
