@@ -42,3 +42,9 @@ def by_rows(x: Array, weights: Array | None = None, beta: float | None = None) -
     weights = np.ones(x.shape) if weights is None else weights
     rows = [_slice(*pair, 1 if beta is None else beta) for pair in zip(x, weights, strict=True)]
     return Results(*map(np.array, zip(*rows, strict=True)))
+
+
+def order(scores: Array, descending: bool) -> Array:
+    """The positions of each row's scores, best first, and equal ones in their own order."""
+    rows = scores.tolist()
+    return np.array([sorted(range(len(r)), key=r.__getitem__, reverse=descending) for r in rows])

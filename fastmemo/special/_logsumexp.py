@@ -20,7 +20,8 @@ from fastmemo.special._arguments import (
     result_type,
     worst_score,
 )
-from fastmemo.special._plan import LOGSUMEXP, compute, plan
+from fastmemo.special._plan import LOGSUMEXP, PLAIN_TYPES, compute, plan
+from fastmemo.special._tiling import Shape
 
 _CAREFUL_ENTRIES = 2**16
 
@@ -67,25 +68,46 @@ def logsumexp(
     >>> print(f"{log:.6f} {sign}")
     1.541325 -1.0
     """
-    # Go straight to the runner with an array that needs no converting.
+    # Go straight to the runner with arrays that need no converting.
     if (
         type(a) is np.ndarray
         and (axis is None or type(axis) is int)
-        and b is None
-        and not return_sign
+        and (b is None or (type(b) is np.ndarray and b.dtype is PLAIN_TYPES.get(a.dtype)))
     ):
-        dtype = a.dtype
-        scale = None if type(beta) is float and beta == 1.0 else as_beta(beta, dtype)
-        if run := plan(LOGSUMEXP, a.shape, axis, None, scale is not None, a.strides, dtype):
-            logs = run(a, None, scale)
-            if keepdims:
-                return logs.reshape(_with_kept_axes(a.shape, as_axes(axis, a.ndim)))
-            return logs if logs.ndim else logs[()]
+        scale = None if type(beta) is float and beta == 1.0 else as_beta(beta, a.dtype)
+        layout = () if b is None else (b.shape, b.strides, b.dtype)
+        run = plan(LOGSUMEXP, a.shape, axis, None, scale is not None, a.strides, a.dtype, *layout)
+        if run:
+            found = run(a, b, scale)
+            if b is None and not (keepdims or return_sign):
+                return found if found.ndim else found[()]
+            logs, signs = _settled(found, a, axis, b, return_sign, scale)
+            return _returned(logs, signs, a.shape, axis, keepdims)
     return _logsumexp_any(a, axis, b, keepdims, return_sign, beta)
 
 
-def _with_kept_axes(shape: tuple[int, ...], axes: tuple[int, ...]) -> list[int]:
-    return [1 if i in axes else side for i, side in enumerate(shape)]
+def _settled(
+    found: Any, x: Array, axis: Axis, weights: Array | None, return_sign: bool, beta: float | None
+) -> tuple[Array, Array | None]:
+    """From what a runner found, return the logs, and their signs if those are wanted."""
+    if weights is None:
+        return found, np.where(np.isnan(found), found, found > -np.inf) if return_sign else None
+    logs, signs = found
+    if np.count_nonzero(np.isfinite(logs)) < logs.size:
+        _redo_doubtful(x, np.broadcast_to(weights, x.shape), axis, beta, logs, signs)
+    if return_sign:
+        return logs, signs
+    logs[signs < 0] = np.nan
+    return logs, None
+
+
+def _returned(logs: Array, signs: Array | None, shape: Shape, axis: Axis, keepdims: bool) -> Any:
+    if signs is not None:
+        return tuple(_returned(each, None, shape, axis, keepdims) for each in (logs, signs))
+    if keepdims:
+        axes = as_axes(axis, len(shape))
+        return logs.reshape([1 if i in axes else side for i, side in enumerate(shape)])
+    return logs if logs.ndim else logs[()]
 
 
 def _by_scipy(a: Any, axis: Any, b: Any, keepdims: bool, return_sign: bool, beta: Any) -> Any:
@@ -106,34 +128,21 @@ def _logsumexp_any(a: Any, axis: Any, b: Any, keepdims: bool, return_sign: bool,
     elif mask is not None:
         x = np.where(mask, dtype.type(worst_score(beta)), x)
     axes = as_axes(axis, x.ndim)
-    kept_shape = tuple(size for i, size in enumerate(x.shape) if i not in axes)
-    require_memory(math.prod(kept_shape) * dtype.itemsize, "the result", "work on parts of a")
-
     working = kernel_type(dtype)
     if x.size == 0:
-        logs, signs = np.full(kept_shape, -np.inf, dtype), np.zeros(kept_shape, dtype)
+        kept = [side for i, side in enumerate(x.shape) if i not in axes]
+        require_memory(math.prod(kept) * dtype.itemsize, "the result", "work on parts of a")
+        logs, signs = np.full(kept, -np.inf, dtype), np.zeros(kept, dtype) if return_sign else None
     elif working is None:
         weights = None if weights is None else weights.astype(dtype)
         return _by_scipy(x.astype(dtype), axes, weights, keepdims, return_sign, beta)
-    elif weights is None:
-        logs = signs = compute(LOGSUMEXP, x, axes, working, beta, None)
-        if return_sign:
-            signs = np.where(np.isnan(logs), logs, logs > -np.inf)
     else:
-        logs, signs = compute(LOGSUMEXP, x, axes, working, beta, weights)
-        _redo_doubtful(x, weights, axes, beta, logs, signs)
-        if not return_sign:
-            np.copyto(logs, np.nan, where=signs < 0)
-
-    def finished(result: Array) -> Any:
-        if result.dtype != dtype:
-            with np.errstate(over="ignore"):
-                result = result.astype(dtype)
-        if keepdims:
-            return result.reshape(_with_kept_axes(x.shape, axes))
-        return result if result.ndim else result[()]
-
-    return (finished(logs), finished(signs)) if return_sign else finished(logs)
+        found = compute(LOGSUMEXP, x, axes, working, beta, weights)
+        logs, signs = _settled(found, x, axes, weights, return_sign, beta)
+    if logs.dtype != dtype:
+        with np.errstate(over="ignore"):
+            logs, signs = logs.astype(dtype), None if signs is None else signs.astype(dtype)
+    return _returned(logs, signs, x.shape, axes, keepdims)
 
 
 def _weak(given: Any, array: Array) -> Any:
@@ -158,14 +167,12 @@ def _broadcast(x: Array, weights: Array, masks: list[Array]) -> tuple[Array, Arr
 
 
 def _redo_doubtful(
-    x: Array, weights: Array, axes: tuple[int, ...], beta: float | None, logs: Array, signs: Array
+    x: Array, weights: Array, axis: Axis, beta: float | None, logs: Array, signs: Array
 ) -> None:
     """Put `careful_logs` in the place of each weighted result that is not finite."""
-    is_sound = np.isfinite(logs)
-    if is_sound.all():
-        return
+    axes = as_axes(axis, x.ndim)
     # A leading axis of length 1 lets a single result be indexed like many.
-    doubtful, logs, signs = np.nonzero(~is_sound[None]), logs[None], signs[None]
+    doubtful, logs, signs = np.nonzero(~np.isfinite(logs[None])), logs[None], signs[None]
     last = range(-len(axes), 0)
     x, weights = np.moveaxis(x, axes, last)[None], np.moveaxis(weights, axes, last)[None]
     length = x.size // logs.size

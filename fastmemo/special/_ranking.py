@@ -1,32 +1,35 @@
 """Ranking scores, with their log-probabilities."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastmemo._arrays import (
-    Array,
-    as_count,
-    as_real,
-    read_only,
-    require_memory,
-)
+from fastmemo._arrays import Array, as_count, as_real, read_only, require_memory
 from fastmemo._arrays.scores import as_ordered
 from fastmemo._threads import spans, thread_map
 from fastmemo._threads.sorting import sort_stably
 from fastmemo.kernels.sorting.selection import select_by_cutoff, select_few, sort_keys, take_rows
+from fastmemo.kernels.special.ranks import rank_by_counting
 from fastmemo.special._arguments import as_axes
 from fastmemo.special._softmax import log_softmax
+
+if TYPE_CHECKING:
+    import pandas
 
 MAX_LENGTH = 2**32
 
 _BLOCK_ENTRIES = 2**16
-_PIECE_ENTRIES = 2**22
-"""The most of one row that a task takes, where the work can be divided."""
-
+_PIECE_ENTRIES = 2**19
+"""The most of one row that a heap takes in one task."""
+_LEAST_PARTITIONED = 2**11
+"""Fewer entries are sorted whole in the time that partitioning takes to set up."""
+_MOST_IN_HEAP = 2**12
 _HEAP_SHARE = 64
 """A heap beats partitioning if it keeps at most one entry in this many."""
 
@@ -48,6 +51,20 @@ class Ranking:
 
     def __iter__(self) -> Iterator[Array]:
         return iter((self.order, self.log_prob))
+
+    def to_frame(self) -> pandas.DataFrame:
+        """Return both arrays as columns, with a level of the index for each of their axes.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        import pandas
+
+        levels = [range(side) for side in self.order.shape]
+        index = pandas.MultiIndex.from_product(levels) if len(levels) > 1 else None
+        columns = {"order": self.order.ravel(), "log_prob": self.log_prob.ravel()}
+        return pandas.DataFrame(columns, index)
 
 
 def rank_scores(
@@ -89,7 +106,8 @@ def rank_scores(
         raise TypeError(f"axis must be an integer or None, not {axis!r}")
     if values.ndim == 0:
         raise ValueError("scores must be an array, not a single number")
-    (axis,) = as_axes(axis, values.ndim)
+    if type(axis) is not int or not -values.ndim <= axis < values.ndim:
+        (axis,) = as_axes(axis, values.ndim)
     beta, length = as_real(beta, "beta"), values.shape[axis]
     if length > MAX_LENGTH:
         raise ValueError(f"scores has {length:,} entries to rank, and the limit is {MAX_LENGTH:,}")
@@ -97,75 +115,70 @@ def rank_scores(
     require_memory(values.size * (4 + 12 * top / max(length, 1)), "ranking", "rank fewer scores")
 
     along_last = values.swapaxes(axis, -1)
-    shape = (*along_last.shape[:-1], top)
     rows = along_last.reshape(values.size // max(length, 1), length)
     order = np.empty((len(rows), top), np.intp)
-    log_prob = np.empty(order.shape, np.float32 if values.dtype == np.float32 else np.float64)
-
-    def rank(span: slice) -> None:
-        block = read_only(rows[span])
-        every_log_prob = log_softmax(block, 1, beta=beta)
-        # A NaN spoils its whole row. argmin finds such a row, with less overhead than min.
-        firsts = every_log_prob[:, 0]
-        if math.isnan(firsts[firsts.argmin()]) and np.isnan(block).any():
-            position = ", ".join(map(str, np.argwhere(np.isnan(values))[0]))
-            raise ValueError(f"scores must not hold NaN, but scores[{position}] is NaN or missing")
-        if top:
-            _find_order(block, beta >= 0, order[span], log_prob[span])
-            _take(every_log_prob, order[span], log_prob[span])
-
-    if values.size > _BLOCK_ENTRIES:
-        thread_map(rank, spans(len(rows), max(_BLOCK_ENTRIES // length, 1)))
-    elif values.size:
-        rank(slice(None))
-    return Ranking(
-        order.reshape(shape).swapaxes(axis, -1), log_prob.reshape(shape).swapaxes(axis, -1)
-    )
+    log_prob = np.empty(order.shape, np.float32 if values.dtype.char == "f" else np.float64)
+    if values.size <= _BLOCK_ENTRIES:
+        is_ranked = not values.size or _rank(rows, beta, order, log_prob)
+    else:
+        blocks = spans(len(rows), max(_BLOCK_ENTRIES // length, 1))
+        is_ranked = all(thread_map(lambda i: _rank(rows[i], beta, order[i], log_prob[i]), blocks))
+    if not is_ranked:
+        position = ", ".join(map(str, np.argwhere(np.isnan(values))[0]))
+        raise ValueError(f"scores must not hold NaN, but scores[{position}] is NaN or missing")
+    if values.ndim != 2:
+        shape = (*along_last.shape[:-1], top)
+        order, log_prob = order.reshape(shape), log_prob.reshape(shape)
+    return Ranking(order.swapaxes(axis, -1), log_prob.swapaxes(axis, -1))
 
 
-def _take(values: Array, order: Array, out: Array) -> None:
-    if order.shape[1] <= _BLOCK_ENTRIES:
-        take_rows(values, order, out)
-    else:  # The block is a single row.
-        parts = spans(order.shape[1], _BLOCK_ENTRIES)
-        thread_map(lambda part: take_rows(values, order[:, part], out[:, part]), parts)
-
-
-def _find_order(scores: Array, descending: bool, order: Array, scratch: Array) -> None:
-    """Write the positions of the best scores of each row, as many as ``order`` holds.
-
-    ``scratch`` has room for as many scores.
-    """
-    if scores.dtype.kind != "f" and scores.itemsize < 8:
-        scores = read_only(scores.astype(np.int64))
+def _rank(rows: Array, beta: float, order: Array, log_prob: Array) -> bool:
+    """Write as many of each row's best as ``order`` holds. Return False if there is a NaN."""
+    is_float, descending = rows.dtype.kind == "f", beta >= 0
+    scores = read_only(rows if is_float or rows.itemsize == 8 else rows.astype(np.int64))
     length, top = scores.shape[1], order.shape[1]
-    if top < length and top <= min(max(length // _HEAP_SHARE, 3), 2**12):
-        _select_few(scores, descending, order)
-    elif top == length:
-        sort_stably(scores, descending=descending, order=order, ranked=scratch.view(scores.dtype))
-    elif 2 * top > length:
-        order[:] = sort_stably(scores, descending=descending)[0][:, :top]
-    else:
-        keys, positions = np.empty(scores.shape, np.uint64), np.empty_like(order)
-        sort_keys(scores, descending, keys)
-        best = np.partition(keys, top - 1)[:, :top].copy()
-        select_by_cutoff(keys, best, positions)
-        take_rows(positions, sort_stably(read_only(best), descending=False)[0], order)
+    # Counting beats sorting on rows of up to 16, and on longer ones until it costs a sort's set-up.
+    is_counted = scores.size * (length - 16) < 2**15
+    if top == length and not is_counted:
+        if _has_nan(scores):
+            return False
+        room = log_prob if is_float else None
+        _, ranked = sort_stably(scores, descending=descending, order=order, ranked=room)
+        log_softmax(ranked, 1, beta=beta, out=log_prob)
+        return True
+    every_log_prob = log_softmax(scores, 1, beta=beta)
+    if _has_nan(every_log_prob[:, 0]) and _has_nan(scores):  # A NaN spoils its whole row.
+        return False
+    if is_counted:
+        rank_by_counting(scores, descending, every_log_prob, order, log_prob)
+    elif top:
+        order[:] = _best(scores, descending, top)
+        take_rows(every_log_prob, order, log_prob)
+    return True
 
 
-def _select_few(scores: Array, descending: bool, order: Array) -> None:
-    def select(span: slice) -> Array:
-        positions = np.empty_like(order)
-        select_few(scores[:, span], descending, np.empty(order.shape, np.uint64), positions)
-        return positions + span.start if span.start else positions
+def _has_nan(array: Array) -> bool:
+    return math.isnan(array.item(array.argmin()))  # argmin has less overhead than min.
 
-    # Only a block of one row is ever long enough to be cut.
-    winners = thread_map(select, spans(scores.shape[1], _PIECE_ENTRIES // 8))
-    if len(winners) == 1:
-        order[:] = winners[0]
-    else:
+
+def _best(scores: Array, descending: bool, top: int) -> Array:
+    """Return the positions of the ``top`` best scores of each row, best first."""
+    length, shape = scores.shape[1], (len(scores), top)
+    if length > _PIECE_ENTRIES and top <= _MOST_IN_HEAP:  # So long a row is alone in its block.
+        pieces = spans(length, _PIECE_ENTRIES)
+        winners = thread_map(lambda i: _best(scores[:, i], descending, top) + i.start, pieces)
         finalists = np.concatenate(winners, axis=1)[0]
-        _find_order(
-            read_only(scores[:, finalists]), descending, order, np.empty(order.shape, scores.dtype)
-        )
-        order[:] = finalists[order]
+        return finalists[_best(read_only(scores[:, finalists]), descending, top)]
+    positions = np.empty(shape, np.intp)
+    if top <= min(max(length // _HEAP_SHARE, 3), _MOST_IN_HEAP):
+        select_few(scores, descending, np.empty(shape, np.uint64), positions)
+        return positions
+    if 2 * top > length or scores.size < _LEAST_PARTITIONED:
+        return sort_stably(scores, descending=descending)[0][:, :top]
+    keys = np.empty(scores.shape, np.uint64)
+    sort_keys(scores, descending, keys)
+    best = np.partition(keys, top - 1)[:, :top].copy()
+    select_by_cutoff(keys, best, positions)
+    among_best, _ = sort_stably(read_only(best), descending=False)
+    take_rows(positions, among_best, among_best)
+    return among_best

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastmemo._arrays import Array, require_memory
 from fastmemo._arrays.peers import drop_in
+from fastmemo.kernels.special.tiles import HUGE
 from fastmemo.special._arguments import (
     Axis,
     DType,
@@ -96,10 +97,10 @@ def _normalise(function: int, x: Any, axis: Any, beta: Any, out: Any) -> Any:
         if out is None:
             run = plan(function, x.shape, axis, None, scale is not None, x.strides, dtype)
         elif _can_take(out, x):
-            layouts = x.strides, dtype, out.strides, dtype
+            layouts = x.strides, dtype, out.shape, out.strides, dtype
             run = plan(function, x.shape, axis, None, scale is not None, *layouts)
-        if run:
-            return run(x, out, scale)
+        if run and (result := run(x, out, scale)) is not None:
+            return result
     return _normalise_any(function, x, axis, beta, out)
 
 
@@ -159,12 +160,13 @@ def _exact_in_float(
     x: Array, mask: Array | None, axes: tuple[int, ...], beta: float | None
 ) -> Array:
     """Shift integers that float64 would round, so that the best in each slice is 0."""
-    if x.dtype.kind not in "iu" or x.itemsize < 8 or max(int(x.max()), -int(x.min())) <= 2**53:
+    if x.dtype.kind not in "iu" or x.itemsize < 8 or max(int(x.max()), -int(x.min())) < HUGE:
         return x
     limits, counts = np.iinfo(x.dtype), True if mask is None else ~mask
     # A gap may overflow int64, but wraps to the right uint64.
     if worst_score(beta) > 0:
-        return (x - x.min(axes, keepdims=True, initial=limits.max, where=counts)).view(np.uint64)
+        best = x.min(axes, keepdims=True, initial=limits.max, where=counts)
+        return (x - best).view(np.uint64).astype(np.float64)
     best = x.max(axes, keepdims=True, initial=limits.min, where=counts)
     return -(best - x).view(np.uint64).astype(np.float64)
 

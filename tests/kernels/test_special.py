@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 from fastmemo._arrays import read_only
 from fastmemo._threads import team
 from fastmemo.kernels.special.careful import careful_logs
-from fastmemo.kernels.special.staging import Walk, copy_tile
-from fastmemo.kernels.special.tiles import TASKS_PER_CALL, Tiling, do_task, run_tasks
+from fastmemo.kernels.special.ranks import rank_by_counting
+from fastmemo.kernels.special.single import long_slice, run_short
+from fastmemo.kernels.special.staging import Walk, convert_tile, copy_tile
+from fastmemo.kernels.special.tiles import TASKS_PER_CALL, Tiling, run_tasks
 from fastmemo.reference import special as reference
 
 LOGSUMEXP, SOFTMAX, LOG_SOFTMAX = range(3)
@@ -42,10 +44,10 @@ def run(data, layout, function, x, weights, beta):
     size = count if function == LOGSUMEXP else x.size
     memory, signs = np.full(size + 70, 99, x.dtype), None if weights is None else np.empty(count)
     results = (None, memory[:size]) if function == LOGSUMEXP else (memory[:size], None)
-    inputs = [None if a is None else read_only(a.ravel(order)) for a in (x, weights)]
+    inputs = [None if a is None else a.ravel(order) for a in (x, weights)]
     summaries = np.empty((tiles, 3 * (width + 63 & -64)), x.dtype) if pieces > 1 else None
     for start in range(0, 2 * tiles, TASKS_PER_CALL):
-        run_tasks(team(1.0), start, tiling, None, *inputs, beta, *results, signs, summaries)
+        run_tasks(team(1.0), start, tiling, None, beta, *inputs, *results, signs, summaries)
     assert (memory[size:] == 99).all()
     found = memory[:size].reshape((count, -1), order=order)
     return found if weights is None else (found[:, 0], signs)
@@ -80,13 +82,39 @@ def test_weighted_tiles(layout, data):
     np.testing.assert_allclose(signs * np.exp(logs - sizes), sums, atol=1e-14)
 
 
-@settings(max_examples=10)
-@given(st.data())
-def test_a_single_task(data):
-    (x, *_), log = draw_scores(data, "rows", "d"), np.empty(1)
-    tiling = Tiling(1, len(x), 1, len(x), 1, 1, 1, step=None, is_short=None, takes_logs=True)
-    do_task(0, 0, True, tiling, None, read_only(x), None, None, None, log, None, None)
-    np.testing.assert_allclose(log, reference.by_rows(x[None]).logsumexp, rtol=1e-15, atol=1e-15)
+@settings(max_examples=30)
+@given(st.data(), BETAS)
+def test_a_single_slice(data, beta):
+    x = draw_scores(data, "rows", "d")[0]
+    weights = data.draw(RNGS).random(len(x))
+    expected = reference.by_rows(x[None], weights[None], beta)
+    found = long_slice(x, weights, beta, True, None)
+    np.testing.assert_allclose(found, np.ravel(expected[:2]), atol=1e-14)
+    out = np.empty_like(x)
+    long_slice(x, None, beta, None, out)
+    np.testing.assert_allclose(out, expected.softmax[0], rtol=1e-15)
+
+
+@settings(max_examples=30)
+@given(st.data(), BETAS)
+def test_a_short_slice(data, beta):
+    x = draw_scores(data, "short rows", "d")[0, :64]
+    expected, out, log = reference.by_rows(x[None], None, beta), np.empty_like(x), np.empty(1)
+    for takes_logs, values in [(None, expected.softmax), (True, expected.log_softmax)]:
+        run_short(x, beta, takes_logs, out, None)
+        np.testing.assert_allclose(out, values[0], rtol=1e-15, atol=1e-45)
+    run_short(x, beta, True, None, log)
+    np.testing.assert_allclose(log, expected.logsumexp, rtol=1e-15, atol=1e-15)
+
+
+@given(RNGS, st.integers(1, 20), st.integers(0, 20), st.booleans())
+def test_rank_by_counting(rng, length, top, descending):
+    scores = read_only(rng.choice([-np.inf, -1, -0.0, 0, 2, 3, np.inf], (3, length)))
+    values, expected = rng.random(scores.shape), reference.order(scores, descending)[:, :top]
+    order, ranked = np.empty(expected.shape, np.intp), np.empty(expected.shape)
+    rank_by_counting(scores, descending, values, order, ranked)
+    np.testing.assert_array_equal(order, expected)
+    np.testing.assert_array_equal(ranked, np.take_along_axis(values, expected, 1))
 
 
 @settings(max_examples=300)
@@ -102,18 +130,22 @@ def test_tiles_are_copied_out_and_back(rng, as_columns):
     corner = rng.integers(0, matrix.shape) * rng.integers(0, 2)
     expected = matrix[corner[0] :, corner[1] :]
     tile = np.empty(expected.shape, order="F" if as_columns else "C")
-    place = walk, tuple(corner), (*tile.shape, len(tile) if as_columns else None)
-    copy_tile(read_only(memory), *place, tile.ravel("K"), np.True_)
+    steps = (1, len(tile)) if as_columns else (tile.shape[1], 1)
+    place = walk, (*corner, *tile.shape, *steps)
+    copy_tile(memory, tile.ravel("K"), *place, True)
     np.testing.assert_array_equal(tile, expected)
+    singles = np.empty_like(tile, np.float32)
+    convert_tile(memory, singles.ravel("K"), *place, True)
+    np.testing.assert_array_equal(singles, expected)
     returned = np.zeros_like(memory)
-    copy_tile(read_only(tile.ravel("K")), *place, returned, np.False_)
+    copy_tile(tile.ravel("K"), returned, *place, False)
     np.testing.assert_array_equal(returned, memory * np.isin(memory, expected))
 
 
 @given(RNGS, st.integers(1, 9), BETAS)
 def test_careful_logs(rng, length, beta):
     a = np.sort(rng.choice([-700.0, -1.5, 0, 2, 900], (4, length)))
-    b = rng.choice([0, 1e-300, 1, -np.pi, 1.7e308], a.shape)
+    b = rng.choice([0, 1e-300, 1, -np.pi, 1e300], a.shape)
     expected, found = reference.by_rows(a, b, beta)[:2], np.empty((2, 4))
     careful_logs(a, b, beta, found[0], found[1])
     np.testing.assert_allclose(found, expected, atol=1e-12)

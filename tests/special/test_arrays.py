@@ -168,14 +168,15 @@ def test_a_field_of_packed_records(name):
     assert_array_equal(function(records["f1"]), function(np.arange(5.0)))
 
 
-def test_under_array_api_dispatch_other_arrays_come_back_in_kind():
+def test_under_array_api_dispatch_other_arrays_come_back_as_from_scipy():
     script = """
 import array_api_strict as xp, numpy as np, scipy.special
 from fastmemo import special
 x = xp.asarray([1.0, 2.0, 3.0])
 for name in ("logsumexp", "softmax", "log_softmax"):
     found, expected = getattr(special, name)(x, beta=2), getattr(scipy.special, name)(2 * x)
-    assert type(found) is type(expected) and xp.all(found == expected)
+    assert type(found) is type(expected)
+    np.testing.assert_array_equal(np.asarray(found), np.asarray(expected))
 """
     subprocess.run(
         [sys.executable, "-c", script], env=os.environ | {"SCIPY_ARRAY_API": "1"}, check=True

@@ -1,5 +1,8 @@
 """The functions inside a user's own compiled code."""
 
+import subprocess
+import sys
+
 import numba
 import numpy as np
 import pytest
@@ -35,6 +38,10 @@ def test_out():
     expected = softmax(x[:-1])
     assert_array_equal(into(x[:-1], np.empty(80)[::2]), expected)
     assert_array_equal(into(x[:-1], x[1:]), expected)
+    for first, second in [(slice(-1), slice(1, None)), (slice(1, None), slice(-1))]:
+        long = np.linspace(0, 9, 301)
+        expected = softmax(long[first])
+        assert_array_equal(into(long[first], long[second]), expected)
     expected = softmax(x)
     into(x, x)
     assert_array_equal(x, expected)
@@ -62,6 +69,36 @@ def test_a_callers_fastmath_does_not_reach_the_functions():
     assert_allclose(hasty(np.float32([1, 2]), np.float32([1e-13] * 2))[0], -27.620344, rtol=2e-7)
     assert np.isnan(hasty(np.float32([1, np.nan]), np.float32([1, 1]))).all()
     assert_array_equal(hasty(np.float32([np.inf, 1]), np.float32([1, 1])), [np.inf, np.inf, 1, 1])
+
+
+def test_an_error_can_be_caught():
+    @numba.njit
+    def is_accepted(x, axis):
+        try:
+            logsumexp(x, axis)
+        except Exception:
+            return False
+        return True
+
+    assert [is_accepted(np.ones(2), axis) for axis in (0, 1)] == [True, False]
+
+
+def test_a_users_prange_stays_parallel():
+    """Numba warns of a loop that it leaves serial. Its threads must not meet the other tests."""
+    script = """
+import numba, numpy as np, warnings
+from fastmemo.special import logsumexp, softmax
+warnings.simplefilter("error", numba.NumbaPerformanceWarning)
+@numba.njit(parallel=True)
+def tempered(x, betas, out, logs):
+    for i in numba.prange(len(betas)):
+        logs[i] = logsumexp(softmax(x, beta=betas[i], out=out[i]))
+x, betas, out, logs = np.arange(5.0), np.linspace(-1, 1, 99), np.empty((99, 5)), np.empty(99)
+tempered(x, betas, out, logs)
+np.testing.assert_allclose(out, softmax(np.outer(betas, x), 1))
+np.testing.assert_allclose(logs, logsumexp(out, 1))
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_matrix_is_refused():

@@ -62,6 +62,14 @@ def test_results_are_the_same_bits_on_any_threads(set_threads):
     assert_array_equal(*results)
 
 
+def test_to_frame():
+    assert rank_scores([0, 0, -np.inf], top=1).to_frame().to_dict("index") == {
+        0: {"order": 0, "log_prob": pytest.approx(np.log(0.5))}
+    }
+    frame = rank_scores([[1, 5, 3], [2, 4, 6]], axis=0).to_frame()
+    assert frame["order"].unstack().to_numpy().tolist() == [[1, 0, 1], [0, 1, 0]]
+
+
 def test_empty_scores_and_pickling():
     assert rank_scores([]).order.shape == (0,)
     assert rank_scores(np.empty((0, 5)), top=2).log_prob.shape == (0, 2)
@@ -72,6 +80,8 @@ def test_empty_scores_and_pickling():
     ("scores", "options", "message"),
     [
         ([[1, 2], [3, np.nan]], {}, r"scores\[1, 1\] is NaN"),
+        ([*range(999), np.nan], {}, r"scores\[999\] is NaN"),
+        ([*range(999), np.nan], {"top": 5}, r"scores\[999\] is NaN"),
         ([1, None], {"top": 0}, r"scores\[1\] is NaN or missing"),
         (np.ma.array([1, 2], mask=[0, 1]), {}, "masked"),
         (3, {}, "single number"),

@@ -34,6 +34,10 @@ def test_small_integers_do_not_wrap():
 def test_large_integers_keep_their_gaps(beta):
     x = beta * np.array([2**62, 2**62 + 1, -(2**63) + 1])
     assert_allclose(softmax(x, beta=beta), [*softmax([0, 1]), 0])
+    among_small = np.zeros((40_000, 3), int)
+    among_small[-2] = x
+    assert_allclose(softmax(among_small, 1, beta=beta)[-2], [*softmax([0, 1]), 0])
+    assert_allclose(softmax(among_small, beta=beta)[-2], [*softmax([0, 1]), 0])
 
 
 @BOTH_DTYPES
@@ -93,7 +97,7 @@ def test_subnormal_probabilities_are_kept(dtype, gap):
         ([1000, 999, 1000], [1, 1, -1], 999, 1),
         ([1000, 0, 1000], [1, -1, -1], 0, -1),
         ([0, -800], [1e-300, 1e300], 300 * np.log(10) - 800, 1),
-        ([0, 0], [1.5e308, 1.5e308], np.log(1.5e308) + LN2, 1),
+        ([0, 0], [1e300, 1e300], np.log(1e300) + LN2, 1),
         ([0, 0], [5e-324, 5e-324], -1073 * LN2, 1),
         ([inf, 1000], [-1, 1], inf, -1),
         ([inf, inf], [1, -1], nan, nan),

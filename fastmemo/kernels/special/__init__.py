@@ -8,5 +8,5 @@ counted as a whole less a fraction.
 
 `tiles` cuts an array into tiles that fit the cache, and shares them among threads. `rows` and
 `columns` work on one tile, and differ in where a slice lies in memory. `staging` copies a tile that
-lies in any other way.
+lies in any other way. `single` does without tiles, for one short slice or a user's compiled code.
 """

@@ -1,4 +1,4 @@
-"""Weighted sums that the sweeps cannot vouch for: extreme weights, infinities, cancelled peaks."""
+"""Weighted sums that tiles cannot vouch for: extreme weights, infinities, cancelled peaks."""
 
 import math
 
@@ -6,9 +6,6 @@ import numpy as np
 
 from fastmemo._jit import kernel
 from fastmemo.kernels.special.terms import Array, add_compensated
-
-_SHRINK = 2.0**-64
-"""Keeps a sum of weights near the largest float from overflowing."""
 
 
 @kernel
@@ -40,16 +37,12 @@ def _absorb_weights(a: Array, b: Array, beta: float) -> int:
     """Rewrite the nonzero terms as ``b exp(a)`` with ``|b| = 1``, and return how many there are."""
     count = start = 0
     while start < len(a):
-        stop, largest = start + 1, abs(b[start])
+        stop, weight = start + 1, b[start]
         while stop < len(a) and a[stop] == a[start] and math.isfinite(a[stop]):
-            stop, largest = stop + 1, max(largest, abs(b[stop]))
-        shrink = _SHRINK if largest > 1e280 else 1.0
-        weight = 0.0
-        for i in range(start, stop):
-            weight += b[i] * shrink
+            stop, weight = stop + 1, weight + b[stop]
         if weight != 0:
             exponent = a[start] if beta == 0 and math.isinf(a[start]) else beta * a[start]
-            a[count] = exponent + (np.log(abs(weight)) - math.log(shrink))
+            a[count] = exponent + np.log(abs(weight))
             b[count] = np.sign(weight)
             count += 1
         start = stop

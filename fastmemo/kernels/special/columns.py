@@ -10,17 +10,16 @@ from fastmemo.kernels.special.summaries import MAX_SLICES, Summary
 from fastmemo.kernels.special.terms import (
     PLAIN_TERMS,
     Array,
-    Sums,
     Tile,
     add_compensated,
-    rounder,
+    add_terms,
+    no_sums,
     scores,
-    split,
-    terms,
+    settled,
 )
 
 
-@kernel
+@kernel(inner=True)
 def summarise_columns(tile: Tile, summary: Summary) -> None:
     """Summarise ``count`` columns, going down a band of `PLAIN_TERMS` rows at a time."""
     x, (count, length, step) = tile.x, tile.shape
@@ -41,35 +40,37 @@ def summarise_columns(tile: Tile, summary: Summary) -> None:
             simd.store(summary.peaks, i, peak)
         top += band
 
-    def add(at: int, ahead: int, columns: int, is_full: bool, peak: Vector, sums: Sums) -> Sums:
-        term, lead = terms(tile, (at, lanes, columns, lanes), is_full, peak, ahead)
-        whole, rest = split(sums[0], term, lead)
-        return whole, sums[1] + rest
-
-    def accumulate(totals: Array, excess: Array, i: int, term: Vector, top: int) -> None:
-        error = zeros
-        if top:
-            total, error = simd.load(totals, i, width), simd.load(excess, i, width)
-            term, error = add_compensated(total, error, term)
-        simd.store(totals, i, term)
-        if top + band < end:
-            simd.store(excess, i, error)
-
     whole_excess = simd.stack_array(MAX_SLICES, x.dtype)
     fraction_excess = simd.stack_array(MAX_SLICES, x.dtype)
     top = 0
     while top < end:
         for i in range(0, count, width):
             at, stop = top + i, min(top + band, end)
-            peak, sums = simd.load(summary.peaks, i, width), (zeros + rounder(tile), zeros)
+            peak, sums = simd.load(summary.peaks, i, width), no_sums(tile, zeros)
             ahead = width if i + width < count else band - i
             if i + width <= count and not simd.any_lane(simd.absolute(peak) == np.inf):
                 while at < stop:
-                    sums = add(at, ahead, 0, True, peak, sums)
+                    sums = add_terms(tile, (at, lanes, 0, 0), True, peak, ahead, sums)
                     at += step
             while at < stop:
-                sums = add(at, ahead, count - i, False, peak, sums)
+                sums = add_terms(tile, (at, lanes, count - i, lanes), False, peak, ahead, sums)
                 at += step
-            accumulate(summary.wholes, whole_excess, i, sums[0] - rounder(tile), top)
-            accumulate(summary.fractions, fraction_excess, i, sums[1], top)
+            whole, fraction = settled(tile, sums[0], sums[1])
+            _accumulate(summary.wholes, whole_excess, i, whole, top > 0, top + band < end)
+            _accumulate(summary.fractions, fraction_excess, i, fraction, top > 0, top + band < end)
         top += band
+
+
+@kernel(inline=True)
+def _accumulate(
+    totals: Array, excess: Array, i: int, term: Vector, has_begun: bool, goes_on: bool
+) -> None:
+    """Add a band's sums to the compensated ``totals``."""
+    width = quad_lanes(totals)
+    error = simd.splat(totals.dtype.type(0), width)
+    if has_begun:
+        total, error = simd.load(totals, i, width), simd.load(excess, i, width)
+        term, error = add_compensated(total, error, term)
+    simd.store(totals, i, term)
+    if goes_on:
+        simd.store(excess, i, error)

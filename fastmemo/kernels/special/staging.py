@@ -1,14 +1,19 @@
 """Copy a tile between an array of any layout and type, and scratch memory that suits vectors."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
 from fastmemo.kernels.special.quads import quad
-from fastmemo.kernels.special.terms import Array, Shape
-from fastmemo.kernels.special.variants import if_given
+from fastmemo.kernels.special.terms import Array
+
+Block: TypeAlias = tuple[int, ...]
+"""A matrix to copy: its start and strides in the source, those in the target, and its shape."""
 
 
 class Walk(NamedTuple):
@@ -19,59 +24,95 @@ class Walk(NamedTuple):
     summed: Array
 
 
+class Staging(NamedTuple):
+    """How tiles are copied. The *other* array is the weights or ``out``: no function has both."""
+
+    x: Walk
+    other: Walk
+    x_copier: int  # The address of `copy_tile` or `convert_tile`, compiled for that array.
+    other_copier: int
+    is_in_out: bool  # A tile is copied to its own place in ``out``, and stays there.
+    may_round: bool  # ``x`` has 64-bit integers, whose gaps matter.
+
+
+@intrinsic
+def call_copier(typing: Any, address: Any, arguments: Any) -> Any:
+    """Call a copier by its address, so that the caller is compiled once for all dtypes.
+
+    This works because Numba passes arrays of any dtype alike.
+    """
+    kinds = tuple(map(types.unliteral, arguments))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        convention, operands = context.call_conv, cgutils.unpack_tuple(builder, values[1])
+        pointer = convention.get_function_type(types.none, kinds).as_pointer()
+        copier = builder.inttoptr(values[0], pointer)
+        status, _ = convention.call_function(builder, copier, types.none, kinds, operands)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+
+    return types.none(address, arguments), generate
+
+
 @kernel
 def copy_tile(
-    source: Array,
-    walk: Walk,
-    corner: tuple[int, int],
-    shape: Shape,
-    target: Array,
-    is_inward: np.bool_,
+    source: Array, target: Array, walk: Walk, tile: tuple[int, ...], is_inward: bool
 ) -> None:
-    """Copy a tile to scratch memory if ``is_inward``, and else back from it.
+    """Copy a tile from the array of this ``walk`` if ``is_inward``, and else back to it.
 
-    ``corner`` is the number of its first slice, and the place along the slices where it starts.
+    The tile starts at entry ``top`` of slice ``number``. In the other array, its ``count`` slices
+    lie ``across`` apart, and their ``length`` entries ``along`` apart.
     """
-    count, length, step = shape
-    across, along = if_given(step, (1, step), (length, 1))
+    i = j = 0
+    while i >= 0:
+        block, i, j = _next_block(walk, tile, is_inward, i, j)
+        _, down, right, _, to_down, to_right, rows, columns = block
+        gathers, scatters = (down == 1) & (to_right == 1), (right == 1) & (to_down == 1)
+        is_woven = (gathers & (right == rows)) | (scatters & (to_right == rows))
+        if is_woven & (rows > 1) & (rows < 4) & (columns >= 8):
+            _weave(source, target, block, gathers)
+        elif (gathers | scatters) & (rows >= 4) & (columns >= 4):
+            _transpose(source, target, block, gathers)
+        else:
+            _copy_plainly(source, target, block)
+
+
+@kernel
+def convert_tile(
+    source: Array, target: Array, walk: Walk, tile: tuple[int, ...], is_inward: bool
+) -> None:
+    """Do the same between two dtypes, by plain loops, which compile in a third of the time."""
+    i = j = 0
+    while i >= 0:
+        block, i, j = _next_block(walk, tile, is_inward, i, j)
+        _copy_plainly(source, target, block)
+
+
+@kernel(inline=True)
+def _next_block(
+    walk: Walk, tile: tuple[int, ...], is_inward: bool, i: int, j: int
+) -> tuple[Block, int, int]:
+    """Return the block at entry ``j`` of slice ``i``, and the next one's place, or -1 for ``i``."""
+    number, top, count, length, across, along = tile
     # Neighbours in a short axis would make tiny blocks, so a block takes every hop-th slice.
     side = walk.kept[0, 0]
-    hop = side if len(walk.kept) == 2 and side * length < 64 and side * side < count else 0
-    i = j = 0
-    while i < (hop or count):
-        start, slices = _run(walk.kept, corner[0] + i, count - i)
-        offset, entries = _run(walk.summed, corner[1] + j, length - j)
-        there = walk.origin + start + offset, walk.kept[1 if hop else 0, 1], walk.summed[0, 1]
-        here = i * across + j * along, across * (hop or 1), along
-        (at, down, right), (to, to_down, to_right) = (there, here) if is_inward else (here, there)
-        rows, columns = -((i - count) // hop) if hop else slices, entries
-        j += entries
-        if j == length:
-            i, j = i + (1 if hop else slices), 0
-
-        # The inner loop takes the side that is contiguous in both arrays, or else the longer one.
-        is_straight = right == to_right == 1 and columns >= 8
-        if not is_straight and (rows > columns or (down == to_down == 1 and rows >= 8)):
-            rows, columns = columns, rows
-            down, right, to_down, to_right = right, down, to_right, to_down
-        gathers, scatters = down == to_right == 1, right == to_down == 1
-        is_woven = 1 < rows < 4 and (right == rows if gathers else scatters and to_right == rows)
-        if columns >= 8 and is_woven:
-            _weave(source, target, (at, down, to, to_down, rows, columns), gathers)
-        elif min(rows, columns) >= 4 and (gathers or scatters):
-            apart, to_apart = (right, to_down) if gathers else (down, to_right)
-            for left in range(0, columns, 4):  # The last square of a side overlaps the one before.
-                for top in range(0, rows, 4):
-                    row, column = min(top, rows - 4), min(left, columns - 4)
-                    first = at + row * down + column * right
-                    to_first = to + row * to_down + column * to_right
-                    _transpose(source, first, apart, target, to_first, to_apart)
-        else:
-            for row in range(rows):
-                first, to_first = at + row * down, to + row * to_down
-                for column in range(columns):
-                    entry = source[np.uintp(first + column * right)]
-                    target[np.uintp(to_first + column * to_right)] = entry
+    hops = (len(walk.kept) == 2) & (side * length < 64) & (side * side < count)
+    start, rows = _run(walk.kept, number + i, count - i)
+    offset, columns = _run(walk.summed, top + j, length - j)
+    at, down, right = walk.origin + start + offset, walk.kept[0, 1], walk.summed[0, 1]
+    to, to_down, to_right = i * across + j * along, across, along
+    below, end = i + rows, count
+    if hops:
+        rows, down, to_down = -((i - count) // side), walk.kept[1, 1], across * side
+        below, end = i + 1, side
+    i, j = (i, j + columns) if j + columns < length else (below if below < end else -1, 0)
+    if not is_inward:
+        at, down, right, to, to_down, to_right = to, to_down, to_right, at, down, right
+    # The inner loop takes the side that is contiguous in both arrays, or else the longer one.
+    is_straight = (right == 1) & (to_right == 1) & (columns >= 8)
+    if is_straight | ((rows <= columns) & ((down != 1) | (to_down != 1) | (rows < 8))):
+        return (at, down, right, to, to_down, to_right, rows, columns), i, j
+    return (at, right, down, to, to_right, to_down, columns, rows), i, j
 
 
 @kernel(inline=True)
@@ -87,31 +128,45 @@ def _run(axes: Array, index: int, most: int) -> tuple[int, int]:
 
 
 @kernel(inline=True)
-def _transpose(source: Array, at: int, apart: int, target: Array, to: int, to_apart: int) -> None:
-    """Transpose 4 x 4 entries."""
-
-    def get(i: int) -> simd.Vector:
-        return simd.convert(simd.load(source, at + i * apart, 4), target.dtype)
-
-    v = quad(get(0), get(1), get(2), get(3))
-    simd.store(target, to, simd.shuffle(v, v, (0, 4, 8, 12)))
-    simd.store(target, to + to_apart, simd.shuffle(v, v, (1, 5, 9, 13)))
-    simd.store(target, to + 2 * to_apart, simd.shuffle(v, v, (2, 6, 10, 14)))
-    simd.store(target, to + 3 * to_apart, simd.shuffle(v, v, (3, 7, 11, 15)))
+def _copy_plainly(source: Array, target: Array, block: Block) -> None:
+    at, down, right, to, to_down, to_right, rows, columns = block
+    for row in range(rows):
+        first, to_first = at + row * down, to + row * to_down
+        for i in range(columns):
+            target[np.uintp(to_first + i * to_right)] = source[np.uintp(first + i * right)]
 
 
 @kernel(inline=True)
-def _weave(source: Array, target: Array, block: tuple[int, ...], gathers: bool) -> None:
+def _transpose(source: Array, target: Array, block: Block, gathers: bool) -> None:
+    """Transpose squares of 4 x 4 entries. The last square of a side overlaps the one before."""
+    corner, down, right, to_corner, to_down, to_right, rows, columns = block
+    apart, to_apart = (right, to_down) if gathers else (down, to_right)
+    for left in range(0, columns, 4):
+        for top in range(0, rows, 4):
+            row, column = min(top, rows - 4), min(left, columns - 4)
+            at = corner + row * down + column * right
+            to = to_corner + row * to_down + column * to_right
+            a, b = simd.load(source, at, 4), simd.load(source, at + apart, 4)
+            c, d = simd.load(source, at + 2 * apart, 4), simd.load(source, at + 3 * apart, 4)
+            v = quad(a, b, c, d)
+            simd.store(target, to, simd.shuffle(v, v, (0, 4, 8, 12)))
+            simd.store(target, to + to_apart, simd.shuffle(v, v, (1, 5, 9, 13)))
+            simd.store(target, to + 2 * to_apart, simd.shuffle(v, v, (2, 6, 10, 14)))
+            simd.store(target, to + 3 * to_apart, simd.shuffle(v, v, (3, 7, 11, 15)))
+
+
+@kernel(inline=True)
+def _weave(source: Array, target: Array, block: Block, gathers: bool) -> None:
     """Interleave two or three rows, 8 columns at a time, or take them apart if it ``gathers``."""
-    at, down, to, to_down, rows, columns = block
+    at, down, _, to, to_down, _, rows, columns = block
     for done in range(0, columns, 8):
         i = min(done, columns - 8)
         if gathers and rows == 2:
-            u = simd.convert(simd.load(source, at + 2 * i, 16), target.dtype)
+            u = simd.load(source, at + 2 * i, 16)
             simd.store(target, to + i, simd.shuffle(u, u, (0, 2, 4, 6, 8, 10, 12, 14)))
             simd.store(target, to + i + to_down, simd.shuffle(u, u, (1, 3, 5, 7, 9, 11, 13, 15)))
         elif gathers:
-            v = simd.convert(simd.load(source, at + 3 * i, 24), target.dtype)
+            v = simd.load(source, at + 3 * i, 24)
             simd.store(target, to + i, simd.shuffle(v, v, (0, 3, 6, 9, 12, 15, 18, 21)))
             simd.store(target, to + i + to_down, simd.shuffle(v, v, (1, 4, 7, 10, 13, 16, 19, 22)))
             last = simd.shuffle(v, v, (2, 5, 8, 11, 14, 17, 20, 23))
@@ -119,7 +174,7 @@ def _weave(source: Array, target: Array, block: tuple[int, ...], gathers: bool) 
         else:
             a, b = simd.load(source, at + i, 8), simd.load(source, at + i + down, 8)
             c = simd.load(source, at + i + (rows - 1) * down, 8)
-            w = simd.convert(quad(a, b, c, c), target.dtype)
+            w = quad(a, b, c, c)
             if rows == 2:
                 pairs = simd.shuffle(w, w, (0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15))
                 simd.store(target, to + 2 * i, pairs)

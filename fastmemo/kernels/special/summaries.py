@@ -1,6 +1,6 @@
 """From the summaries of a tile's slices to their results."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,13 +42,19 @@ def as_summary(memory: Array) -> Summary:
 
 
 @kernel(inline=True)
+def peak_line(summary: Summary, row: int) -> Vector:
+    """A row's peak in every lane."""
+    return simd.splat(summary.peaks[np.uintp(row)], line_lanes(summary.peaks))
+
+
+@kernel(inline=True)
 def _fields(summary: Summary, i: int) -> tuple[Vector, Vector, Vector]:
     lanes = line_lanes(summary.peaks)
     whole, fraction = simd.load(summary.wholes, i, lanes), simd.load(summary.fractions, i, lanes)
     return simd.load(summary.peaks, i, lanes), whole, fraction
 
 
-@kernel
+@kernel(inner=True)
 def merge_pieces(pieces: Array, count: int, scale: Scale) -> None:
     """Turn the first row of ``pieces`` into the summary of all rows, for ``count`` slices."""
     lanes, merged = line_lanes(pieces), as_summary(pieces[0])
@@ -72,7 +78,7 @@ def merge_pieces(pieces: Array, count: int, scale: Scale) -> None:
         simd.store(merged.fractions, i, simd.convert(fraction, pieces.dtype))
 
 
-@kernel
+@kernel(inner=True)
 def write_logs(
     summary: Summary, first: int, count: int, scale: Scale, logs: Array, signs: Array | None
 ) -> None:
@@ -92,40 +98,47 @@ def write_logs(
         write(logs, first + i, first + count, log)
 
 
-@kernel
-def write_entries(tile: Tile, summary: Summary, takes_logs: bool | None, out: Array) -> None:
+@kernel(inline=True)
+def normaliser_of(peak: Vector, whole: Vector, fraction: Vector, takes_logs: bool | None) -> Vector:
+    """What a log-softmax subtracts from the exponents, or what a softmax multiplies terms by."""
+    # Infinities cannot share the probability, and a slice of -inf has none to share.
+    is_void = (peak == -np.inf) | ((peak == np.inf) & (whole + fraction > 1))
+    whole = simd.where(is_void, np.nan, whole)
+    return if_given(takes_logs, log_of_sum(whole, fraction), 1 / (whole + fraction))
+
+
+@kernel(inner=True)
+def write_entries(tile: Tile, summary: Summary, out: Array) -> None:
     """Write a tile's softmax or log-softmax."""
-    x, _, scale, (count, length, step), kept, _ = tile
-    lanes = line_lanes(out)
+    (count, length, step), lanes = tile.shape, line_lanes(out)
     normalisers = simd.stack_array(MAX_SLICES, out.dtype)
     for i in range(0, count, lanes):
         peak, whole, fraction = _fields(summary, i)
-        # Infinities cannot share the probability, and a slice of -inf has none to share.
-        whole = simd.where((peak == -np.inf) | ((peak == np.inf) & (whole > 1)), np.nan, whole)
-        normaliser = if_given(takes_logs, log_of_sum(whole, fraction), 1 / (whole + fraction))
-        simd.store(normalisers, i, normaliser)
-
-    def results(at: int, stop: int, i: int, peak: Vector, normaliser: Vector) -> Vector:
-        if if_given(step, True, False):
-            peak, normaliser = simd.load(summary.peaks, i, lanes), simd.load(normalisers, i, lanes)
-        given = simd.load_padded(if_given(kept, kept, x), at, stop, 0.0, lanes)
-        gaps = exponents(given * factors(scale)[0], peak, scale)
-        term = if_given(kept, given, exp(gaps))
-        return if_given(takes_logs, gaps - normaliser, term * normaliser)
+        simd.store(normalisers, i, normaliser_of(peak, whole, fraction, tile.takes_logs))
 
     runs, size, apart = if_given(step, (length, count, step), (count, length, length))
     for run in range(runs):
-        row = np.uintp(if_given(step, 0, run))
-        peak = simd.splat(summary.peaks[row], lanes)
-        normaliser = simd.splat(normalisers[row], lanes)
+        row, start, last = if_given(step, 0, run), run * apart, max(size - lanes, 0)
+        own = peak_line(summary, row), simd.splat(normalisers[np.uintp(row)], lanes)
+        given = tile, summary.peaks, normalisers, own, start
         # Stores are aligned but for the first and the last, which overlap their neighbours. Those
         # two are worked out first, since the others may overwrite what they read.
-        start, last = run * apart, max(size - lanes, 0)
-        opening = results(start, start + size, 0, peak, normaliser)
-        ending = results(start + last, start + size, last, peak, normaliser)
+        opening, ending = _results(given, 0, size), _results(given, last, size)
         i = -(np.intp(out.ctypes.data) // out.itemsize + start + 1) % lanes + 1
         while i < last:
-            simd.store(out, start + i, results(start + i, start + i + lanes, i, peak, normaliser))
+            simd.store(out, start + i, _results(given, i, i + lanes))
             i += lanes
         write(out, start, start + size, opening)
         write(out, start + last, start + size, ending)
+
+
+@kernel(inline=True)
+def _results(run: tuple[Any, ...], i: int, stop: int) -> Vector:
+    """A line of results, from entry ``i`` of a run of memory. A row has its ``own`` summary."""
+    (x, _, scale, (_, _, step), takes_logs, kept, _), peaks, normalisers, own, start = run
+    lanes, (peak, normaliser) = line_lanes(x), own
+    if if_given(step, True, False):
+        peak, normaliser = simd.load(peaks, i, lanes), simd.load(normalisers, i, lanes)
+    given = simd.load_padded(if_given(kept, kept, x), start + i, start + stop, 0.0, lanes)
+    gaps = exponents(given * factors(scale)[0], peak, scale)
+    return if_given(takes_logs, gaps - normaliser, if_given(kept, given, exp(gaps)) * normaliser)

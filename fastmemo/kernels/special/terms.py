@@ -39,6 +39,7 @@ class Tile(NamedTuple):
     weights: Array | None
     scale: Scale
     shape: Shape
+    takes_logs: bool | None  # The function is not softmax.
     kept: Array | None  # Where to write the terms.
     soon: Array  # Where the results will go.
 
@@ -81,14 +82,16 @@ def write(array: Array, at: int, stop: int, line: Vector) -> None:
 @kernel(inline=True)
 def _read(array: Array, place: Place, is_full: bool, padding: float) -> Vector:
     (at, gap, width, taper), lanes = place, line_lanes(array)
-
-    def line(i: int) -> Vector:
-        if is_full:
-            return simd.load(array, at + i * gap, lanes)
-        filler = simd.splat(array.dtype.type(padding), lanes)
-        return simd.load_partial(array, at + i * gap, at + i * gap + width - i * taper, filler)
-
-    return quad(line(0), line(1), line(2), line(3))
+    if is_full:
+        a, b = simd.load(array, at, lanes), simd.load(array, at + gap, lanes)
+        c, d = simd.load(array, at + 2 * gap, lanes), simd.load(array, at + 3 * gap, lanes)
+    else:
+        filler, stop, hop = simd.splat(array.dtype.type(padding), lanes), at + width, gap - taper
+        a = simd.load_partial(array, at, stop, filler)
+        b = simd.load_partial(array, at + gap, stop + hop, filler)
+        c = simd.load_partial(array, at + 2 * gap, stop + 2 * hop, filler)
+        d = simd.load_partial(array, at + 3 * gap, stop + 3 * hop, filler)
+    return quad(a, b, c, d)
 
 
 @kernel(inline=True)
@@ -123,7 +126,7 @@ def terms(tile: Tile, place: Place, is_full: bool, peak: Vector, ahead: int) -> 
 
     Memory would be idle meanwhile, so the next tile is fetched, and the results ``ahead``.
     """
-    x, weights, scale, (count, length, step), kept, soon = tile
+    x, weights, scale, (count, length, step), _, kept, soon = tile
     apart = if_given(step, step, count)
     for line in range(4):
         prefetch(x, place[0] + line * place[1] + (count * length if apart == count else count))
@@ -138,16 +141,54 @@ def terms(tile: Tile, place: Place, is_full: bool, peak: Vector, ahead: int) -> 
 
 
 @kernel(inline=True)
-def rounder(tile: Tile) -> float:
-    """What a whole starts from. A term without a weight that is added to it rounds to 0 or 1."""
-    return if_given(tile.weights, 0.0, by_precision(tile.x, 2.0**23, 2.0**52))
+def _by_rule(tile: Tile, weighted: Any, rounding: Any, sorting: Any) -> Any:
+    """Choose how the whole is kept apart.
+
+    With weights it takes the terms at the peak. A softmax rounds each term to a whole number, which
+    makes the most exact sum. Other rows save a step by holding back each lane's largest term: their
+    lanes' errors average out, as those of a column cannot.
+    """
+    unweighted = if_given(tile.takes_logs, if_given(tile.shape[2], rounding, sorting), rounding)
+    return if_given(tile.weights, weighted, unweighted)
 
 
 @kernel(inline=True)
-def split(whole: Vector, term: Vector, lead: Vector) -> tuple[Vector, Vector]:
-    """Add ``lead`` to the whole, and return also what that leaves of the term."""
+def _rounder(like: Vector) -> float:
+    """A term that is added to this rounds to a whole number."""
+    return by_precision(like, 2.0**23, 2.0**52)
+
+
+@kernel(inline=True)
+def no_sums(tile: Tile, zeros: Vector) -> Sums:
+    """What sums start from."""
+    return _by_rule(tile, zeros, zeros + _rounder(zeros), zeros), zeros
+
+
+@kernel(inline=True)
+def split(tile: Tile, whole: Vector, term: Vector, lead: Vector) -> Sums:
+    """Return the new whole, and what is left for the fraction."""
     larger = whole + lead
-    return larger, term - (larger - whole)
+    added = larger, term - (larger - whole)
+    return _by_rule(tile, added, added, (simd.maximum(term, whole), simd.minimum(whole, term)))
+
+
+@kernel(inline=True)
+def add_terms(
+    tile: Tile, place: Place, is_full: bool, peak: Vector, ahead: int, sums: Sums
+) -> Sums:
+    """Add a quad's `terms` to a quad of sums."""
+    term, lead = terms(tile, place, is_full, peak, ahead)
+    whole, rest = split(tile, sums[0], term, lead)
+    return whole, sums[1] + rest
+
+
+@kernel(inline=True)
+def settled(tile: Tile, whole: Vector, fraction: Vector) -> Sums:
+    """Return sums whose lanes can be added up without a 1 meeting a small term."""
+    rounder = _rounder(whole)
+    units = (whole + rounder) - rounder
+    sorted_sums = units, fraction + (whole - units)
+    return _by_rule(tile, (whole, fraction), (whole - rounder, fraction), sorted_sums)
 
 
 @kernel(inline=True)
