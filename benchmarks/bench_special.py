@@ -1,7 +1,9 @@
 """Log-sum-exp, softmax and ranking, beside SciPy, PyTorch, jitted JAX and ONNX Runtime."""
 
+import math
 from functools import partial
 
+import numba
 import numpy as np
 
 import fastmemo
@@ -53,11 +55,12 @@ def with_jax(function, read=np.asarray):
     return Contender("JAX", prepare, read, module="jax")
 
 
-def with_numpy(name, axis):
-    def compute(x):
+def with_numpy(name, axis, beta=1):
+    def compute(x, weights=None):
+        x = x if beta == 1 else beta * x
         peak = x.max(axis, keepdims=True)
         gaps = x - peak
-        terms = np.exp(gaps)
+        terms = np.exp(gaps) if weights is None else weights * np.exp(gaps)
         total = terms.sum(axis, keepdims=True)
         if name == "softmax":
             return terms / total
@@ -65,7 +68,7 @@ def with_numpy(name, axis):
             gaps - np.log(total) if name == "log_softmax" else (peak + np.log(total)).squeeze(axis)
         )
 
-    return Contender("NumPy", lambda x: partial(compute, np.asarray(x)))
+    return Contender("NumPy", lambda *arrays: partial(compute, *map(np.asarray, arrays)))
 
 
 def with_onnx(name):
@@ -115,21 +118,22 @@ def times(shape):
     return " x ".join(f"{side:,}" for side in shape)
 
 
-def drawn(rng, name, least):
+def drawn(least):
     """Return the label, inputs and axis of a case with a random size, shape, type and layout."""
-    shares = rng.dirichlet(np.ones(rng.choice([1, 2, 2, 2, 3, 3, 4])))
-    size = least * (5e6 / least) ** rng.random()
+    shares = RNG.dirichlet(np.ones(RNG.choice([1, 2, 2, 2, 3, 3, 4])))
+    size = least * (5e6 / least) ** RNG.random()
     shape = tuple(max(round(size**share), 2) for share in shares)
-    axis, dtype = int(rng.integers(len(shape))), rng.choice(["float32", "float64"])
-    layout = rng.choice(["C", "C", "C", "C", "Fortran", "strided", "int32"])
+    axis, dtype = int(RNG.integers(len(shape))), RNG.choice(["float32", "float64"])
+    layout = RNG.choice(["C", "C", "C", "C", "Fortran", "strided", "integers"])
+    whole = dtype.replace("float", "int")
     arrange = {
         "C": np.asarray,
         "Fortran": np.asfortranarray,
         "strided": lambda x: np.repeat(x, 2, -1)[..., ::2],
-        "int32": np.int32,
+        "integers": lambda x: x.astype(whole),
     }[layout]
-    kind = layout if layout == "int32" else f"{dtype}, {layout}"
-    return name, f"{times(shape)}, axis {axis}, {kind}", normal(shape, dtype, arrange), axis
+    kind = whole if layout == "integers" else f"{dtype}, {layout}"
+    return f"{times(shape)}, axis {axis}, {kind}", normal(shape, dtype, arrange), axis
 
 
 def beside_onnx(name, shape):
@@ -150,69 +154,135 @@ def beside_one_thread(name, label, inputs, axis):
     return Case(name, label, inputs, mine, [alone], np.testing.assert_array_equal, threads=2)
 
 
-def drawn_rows(rng):
-    length = round(100 * 500 ** rng.random())
-    return max(round(1e5 * 30 ** rng.random() / length), 2), length
+def drawn_rows(shortest):
+    length = round(shortest * (50_000 / shortest) ** RNG.random())
+    return max(round(1e5 * 30 ** RNG.random() / length), 2), length
 
 
-def tempered(name, beta):
+def tempered(name, label, inputs, axis=-1, beta=0.7):
     contenders = [
-        with_scipy(lambda scipy: lambda x: getattr(scipy, name)(beta * x, -1)),
-        with_torch(lambda torch: lambda x: getattr(torch, name)(beta * x, -1)),
-        with_jax(lambda jax: lambda x: getattr(jax.nn, name)(beta * x, -1)),
+        with_scipy(lambda scipy: lambda x: getattr(scipy, name)(beta * x, axis)),
+        with_numpy(name, axis, beta),
+        with_torch(lambda torch: lambda x: getattr(torch, name)(beta * x, axis)),
+        with_jax(lambda jax: lambda x: getattr(jax.nn, name)(beta * x, axis)),
     ]
-    mine = ours(partial(getattr(special, name), axis=-1, beta=beta))
-    return Case(name, f"701 x 777, beta {beta}", normal((701, 777)), mine, contenders, agree)
+    mine = ours(partial(getattr(special, name), axis=axis, beta=beta))
+    return Case(name, f"{label}, beta {beta}", inputs, mine, contenders, agree)
 
 
-def weighted(label, shape, weights_of):
+def weighted(label, scores, axis=-1, *, is_shared):
+    """Each entry has a weight of its own, or all slices share one set."""
+
     def inputs(tiny):
-        (a,) = normal(shape)(tiny)
-        return a, weights_of(np.random.default_rng(1).random(a.shape))
+        (a,) = scores(tiny)
+        shape = [side if i == axis % a.ndim else 1 for i, side in enumerate(a.shape)]
+        dtype = np.result_type(a, np.float32)
+        return a, np.random.default_rng(1).random(shape if is_shared else a.shape, dtype)
 
     contenders = [
-        with_scipy(lambda scipy: lambda a, b: scipy.logsumexp(a, -1, b)),
-        with_torch(lambda torch: lambda a, b: torch.logsumexp(a + b.log(), -1)),
-        with_jax(lambda jax: lambda a, b: jax.nn.logsumexp(a, -1, b)),
+        with_scipy(lambda scipy: lambda a, b: scipy.logsumexp(a, axis, b)),
+        with_numpy("logsumexp", axis),
+        with_torch(lambda torch: lambda a, b: torch.logsumexp(a + b.log(), axis)),
+        with_jax(lambda jax: lambda a, b: jax.nn.logsumexp(a, axis, b)),
     ]
-    mine = ours(lambda a, b: special.logsumexp(a, -1, b))
+    mine = ours(lambda a, b: special.logsumexp(a, axis, b))
+    label += ", shared weights" if is_shared else ", weights"
     return Case("logsumexp", label, inputs, mine, contenders, agree)
 
 
-def rank_with_scipy(scipy, top, x):
+@numba.njit(inline="always")
+def logsumexp_by_hand(x):
+    peak, total = x[0], x.dtype.type(0)
+    for score in x:
+        peak = max(peak, score)
+    for score in x:
+        total += math.exp(score - peak)
+    return peak + math.log(total)
+
+
+@numba.njit(inline="always")
+def softmax_by_hand(x, out):
+    peak, total = x[0], x.dtype.type(0)
+    for score in x:
+        peak = max(peak, score)
+    for i in range(len(x)):
+        out[i] = math.exp(x[i] - peak)
+        total += out[i]
+    for i in range(len(x)):
+        out[i] /= total
+
+
+@numba.njit(inline="always")
+def log_softmax_by_hand(x, out):
+    log = logsumexp_by_hand(x)
+    for i in range(len(x)):
+        out[i] = x[i] - log
+
+
+def in_a_users_loop(name, shape, dtype):
+    def over_rows(function):
+        def reduce(x):
+            logs = np.empty(len(x), x.dtype)
+            for i in range(len(x)):
+                logs[i] = function(x[i])
+            return logs
+
+        def normalise(x):
+            out = np.empty_like(x)
+            for i in range(len(x)):
+                function(x[i], out=out[i])
+            return out
+
+        loop = reduce if name == "logsumexp" else normalise
+        return lambda x: partial(numba.njit(loop, fastmath=True), x)
+
+    by_hand = [logsumexp_by_hand, softmax_by_hand, log_softmax_by_hand][FUNCTIONS.index(name)]
+    mine = Contender("fastmemo", over_rows(getattr(special, name)))
+    peers = [Contender("Numba", over_rows(by_hand))]
+    return Case(name, f"{times(shape)}, {dtype}", normal(shape, dtype), mine, peers, agree)
+
+
+def rank_with_scipy(scipy, axis, top, x):
+    x = x.swapaxes(axis, -1)
     if top is None or top >= x.shape[-1]:
         order = np.argsort(-x, stable=True)
     else:
         best = np.argpartition(-x, top)[..., :top]
         order = np.take_along_axis(best, np.argsort(-np.take_along_axis(x, best, -1)), -1)
-    return order, np.take_along_axis(scipy.log_softmax(x, -1), order, -1)
+    log_prob = np.take_along_axis(scipy.log_softmax(x, -1), order, -1)
+    return order.swapaxes(axis, -1), log_prob.swapaxes(axis, -1)
 
 
-def rank_with_torch(torch, top, x):
+def rank_with_torch(torch, axis, top, x):
     if top is None:
-        best, order = torch.sort(x, descending=True, stable=True)
+        order = torch.sort(x, dim=axis, descending=True, stable=True).indices
     else:
-        best, order = torch.topk(x, min(top, x.shape[-1]))
-    return order, best - torch.logsumexp(x, -1, keepdim=True)
+        order = torch.topk(x, min(top, x.shape[axis]), axis).indices
+    return order, torch.log_softmax(x, axis).gather(axis, order)
 
 
-def rank_with_jax(jax, top, x):
-    best, order = jax.lax.top_k(x, min(top or x.shape[-1], x.shape[-1]))
-    return order, best - jax.nn.logsumexp(x, -1, keepdims=True)
+def rank_with_jax(jax, axis, top, x):
+    best, order = jax.lax.top_k(x.swapaxes(axis, -1), min(top or x.shape[axis], x.shape[axis]))
+    return order.swapaxes(axis, -1), best.swapaxes(axis, -1) - jax.nn.logsumexp(x, axis, None, True)
 
 
-def same_ranking(mine, theirs):
-    np.testing.assert_array_equal(mine[0], theirs[0])
-    agree(mine[1], theirs[1])
+def ranking(label, inputs, axis=-1, *, top=None, quick=False):
+    def same_ranking(mine, theirs):
+        """The peers that select a top break ties in any way, so tied places are not compared."""
+        agree(mine[1], theirs[1])
+        is_alone = np.diff(mine[1], axis=axis, prepend=np.inf) < 0
+        is_alone &= np.diff(mine[1], axis=axis, append=-np.inf) < 0
+        is_alone.swapaxes(axis, 0)[-1] = False
+        is_same = mine[0] == np.asarray(theirs[0])
+        assert is_same.all() if top is None else is_same[is_alone].all()
 
-
-def ranking(label, inputs, top=None, *, quick=False):
     contenders = [
-        with_scipy(lambda scipy: partial(rank_with_scipy, scipy, top)),
-        with_torch(lambda torch: partial(rank_with_torch, torch, top), tuple),
-        with_jax(lambda jax: partial(rank_with_jax, jax, top), tuple),
+        with_scipy(lambda scipy: partial(rank_with_scipy, scipy, axis, top)),
+        with_torch(lambda torch: partial(rank_with_torch, torch, axis, top), tuple),
+        with_jax(lambda jax: partial(rank_with_jax, jax, axis, top), tuple),
     ]
-    mine = ours(partial(special.rank_scores, top=top), tuple)
+    mine = ours(partial(special.rank_scores, axis=axis, top=top), tuple)
+    label += f", top {top:,}" if top else ""
     return Case("rank_scores", label, inputs, mine, contenders, same_ranking, quick=quick)
 
 
@@ -268,18 +338,42 @@ TABLES = [
     ),
     Table(
         "Log-sum-exp and softmax: random cases",
-        [drop_in(*drawn(RNG, name, 1000)) for name in FUNCTIONS * 12],
+        [drop_in(name, *drawn(1000)) for name in FUNCTIONS * 12],
         {FASTEST: 2.5},
         "Sizes, shapes, axes, types and layouts are drawn from the seed. The peers are as above. "
         "PyTorch and JAX get integers as floats, converted untimed, so they can win on a few "
         "thousand integers. On long slices, all three are bound by a vectorised `exp`.",
     ),
     Table(
+        "Log-sum-exp and softmax: random cases with beta and weights",
+        [tempered(name, *drawn(10), round(RNG.uniform(-2, 2), 3)) for name in FUNCTIONS * 3]
+        + [weighted(*drawn(10), is_shared=is_shared) for is_shared in (False, True) * 5],
+        {FASTEST: 1},
+        "Drawn as above, but from ten entries up.",
+    ),
+    Table(
+        "Ranking: random cases",
+        [ranking(*drawn(10), top=top and round(top ** RNG.random())) for top in (None, 1000) * 8],
+        {FASTEST: 1},
+        "Drawn as above, from ten entries up. SciPy's side uses NumPy's stable `argsort` or "
+        "`argpartition`, PyTorch its stable `sort` or `topk`, and JAX `top_k`.",
+    ),
+    Table(
+        "Log-sum-exp and softmax in a user's Numba loop: random cases",
+        [
+            in_a_users_loop(name, drawn_rows(2), dtype)
+            for name in FUNCTIONS * 2
+            for dtype in ("float32", "float64")
+        ],
+        {"Numba": 1},
+        "One call a row, on one thread. The peer is the plain loops, inlined, with `fastmath`.",
+    ),
+    Table(
         "Softmax beside ONNX Runtime",
         [
             beside_onnx(name, shape)
             for name in FUNCTIONS[1:]
-            for shape in (*ROWS, *(drawn_rows(RNG) for _ in range(5)))
+            for shape in (*ROWS, *(drawn_rows(100) for _ in range(5)))
         ],
         {"ONNX Runtime": 1.1},
         "float32 rows, on two threads, with outputs allocated beforehand on both sides. Five "
@@ -288,7 +382,7 @@ TABLES = [
     ),
     Table(
         "Log-sum-exp and softmax on two threads",
-        [beside_one_thread(*drawn(RNG, name, 100_000)) for name in FUNCTIONS * 6],
+        [beside_one_thread(name, *drawn(100_000)) for name in FUNCTIONS * 6],
         {"one thread": 1.6},
         "Random cases of 100,000 entries or more, called in a loop. A lone call of under about "
         "0.1 ms stays on one thread, because waking another would cost more than it saves.",
@@ -311,15 +405,15 @@ TABLES = [
             drop_in("logsumexp", "100,001 x 2, axis 0", normal((100_001, 2), np.float32), 0),
             drop_in("logsumexp", "61 x 67 x 71, axes 0 and 2", normal((61, 67, 71)), (0, 2)),
             drop_in("logsumexp", "Series of 300,007", normal((300_007,), arrange=series)),
-            weighted("701 x 777, weights", (701, 777), lambda b: b),
-            weighted("50,001 x 7, a row of weights", (50_001, 7), lambda b: b[0]),
+            weighted("701 x 777", normal((701, 777)), is_shared=False),
+            weighted("50,001 x 7", normal((50_001, 7)), is_shared=True),
             drop_in("softmax", "37 x 29", normal((37, 29), np.float32)),
             drop_in("softmax", "701 x 777, int32", normal((701, 777), arrange=np.int32)),
             drop_in(
                 "softmax", "8 x 256 x 256, half -inf", normal((8, 256, 256), "f", causally_masked)
             ),
             drop_in("softmax", "8 x 21 x 64 x 64, axis 1", normal((8, 21, 64, 64), np.float32), 1),
-            tempered("softmax", 0.7),
+            tempered("softmax", "701 x 777", normal((701, 777))),
             drop_in(
                 "log_softmax", "701 x 777, strided", normal((701, 1554), "d", lambda x: x[:, ::2])
             ),
@@ -329,12 +423,10 @@ TABLES = [
             ranking("300,007, sorted", normal((300_007,), arrange=np.sort)),
             ranking("20,011 x 7", normal((20_011, 7))),
             ranking("101", normal((101,))),
-            ranking("1,000,003, top 10", normal((1_000_003,)), 10),
-            ranking("1,000,003, top 100,000", normal((1_000_003,)), 100_000),
-            ranking("32 x 50,257, float32, top 50", normal((32, 50_257), np.float32), 50),
+            ranking("1,000,003", normal((1_000_003,)), top=10),
+            ranking("1,000,003", normal((1_000_003,)), top=100_000),
+            ranking("32 x 50,257, float32", normal((32, 50_257), np.float32), top=50),
         ],
-        method="PyTorch and JAX get integers and pandas input as floats, converted untimed. To "
-        "rank, SciPy's side uses NumPy's stable `argsort` or `argpartition`, PyTorch its stable "
-        "`sort` or `topk`, and JAX `top_k`.",
+        method="The peers are as above, and get pandas input as arrays, converted untimed.",
     ),
 ]
