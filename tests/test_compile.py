@@ -23,6 +23,7 @@ icg.causal_effect(icg.Game(30, 5), 100), icg.width([0, 1, 1])
 """,
     "special": """
 from fastmemo import special
+special.softmax([1, 2, 3]), special.logsumexp([1, 2, 3]), special.rank_scores([1, 2, 3])
 for x in floats(7) + floats(2_000_000):
     special.softmax(x), special.log_softmax(x), special.logsumexp(x), special.rank_scores(x)
 for x in floats(32, 10) + floats(500, 2000) + floats(4, 50, 60):

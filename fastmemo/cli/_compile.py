@@ -67,14 +67,17 @@ def _special(rng: np.random.Generator) -> None:
     shapes = *vectors, (32, 10), (1000, 10), (1000, 1000), (500, 2000), (3, 50_000), (4, 50, 60)
     for dtype, shape in itertools.product(_FLOATS, shapes):
         scores = rng.standard_normal(shape).astype(dtype)
-        for axis in (None, *range(len(shape))):
-            special.softmax(scores, axis)
-            special.log_softmax(scores, axis)
-            special.logsumexp(scores, axis)
+        views = [scores, scores[..., ::2]] if scores.size < 20_000 else [scores]
+        for view, axis in itertools.product(views, (None, *range(len(shape)))):
+            special.softmax(view, axis)
+            special.log_softmax(view, axis)
+            special.logsumexp(view, axis)
         special.logsumexp(scores, -1, b=abs(scores))
         for top in (None, 2, shape[-1] // 3 + 1):
             special.rank_scores(_with_near_ties(scores), top=top)
-        special.logsumexp(np.full_like(scores, -np.inf), -1)
+    special.logsumexp([1.0, 2.0], b=[0.0, 0.0])
+    for whole in (np.int32, np.int64):
+        special.rank_scores(np.arange(4, dtype=whole))
 
 
 def _metrics(rng: np.random.Generator) -> None:
