@@ -11,10 +11,10 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import numba
 import numpy as np
 
 import fastmemo
+from benchmarks import icg_by_hand as by_hand
 from benchmarks.harness import SEED, Case, Contender, Table, close, ours
 from fastmemo import icg
 
@@ -22,75 +22,14 @@ LOOP = "Numba loop"
 PLAIN = "the plain game"
 
 
-@functools.cache
-def plain_loop(thermal, sticky, glauber, ring, biased, watching):
-    """Compile the baseline with only the branches that a game needs.
-
-    While ``watching``, it keeps the first move that reaches ``level`` in place of the widths.
-    """
-
-    @numba.njit
-    def play(sites, particles, beta, bias, steps, every, replicas, level):
-        np.random.seed(0)  # noqa: NPY002
-        factors = np.exp(-beta * np.arange(-1, 2))
-        chances = factors / (1 + factors) if glauber else np.minimum(factors, 1)
-        records = np.empty((replicas, steps // every + 1), np.int64)
-
-        def beside(site, direction):
-            if ring and not 1 <= site + direction <= sites:
-                return sites + 1 - site
-            return site + direction
-
-        for replica in range(replicas):
-            position = np.arange(1, particles + 1)
-            occupied = np.zeros(sites + 2, np.int8)
-            occupied[1 : particles + 1] = 1
-            records[replica, 0] = steps if watching else particles - 1
-            for record in range(1, steps // every + 1):
-                for move in range(every):
-                    particle = np.random.randint(0, particles)  # noqa: NPY002
-                    if biased:
-                        toss = 3 * np.random.random()  # noqa: NPY002
-                        direction = (toss >= 2 - bias) - (toss < 1 - bias)
-                    else:
-                        direction = np.random.randint(-1, 2)  # noqa: NPY002
-                    site = position[particle]
-                    target = beside(site, direction)
-                    if occupied[target] or target < 1 or target > sites:
-                        continue
-                    if sticky and (site == 1 or site == sites):
-                        continue
-                    if thermal:
-                        joins = occupied[beside(target, direction)]
-                        chance = chances[1 + joins - occupied[beside(site, -direction)]]
-                        if chance < 1 and np.random.random() >= chance:  # noqa: NPY002
-                            continue
-                    occupied[site], occupied[target], position[particle] = 0, 1, target
-                    if watching and position[-1] - position[0] >= level:
-                        records[replica, 0] = move + 1
-                        break
-                records[replica, record] = (position[-1] - position[0]) % sites
-        return records[:, :1] if watching else records
-
-    return play
-
-
-def baseline(game, steps, every, replicas, level=0):
-    glauber, walls = game.dynamics == "glauber", game.walls
-    branches = game.beta != 0 or glauber, walls == "sticky", glauber, walls == "periodic"
-    play = plain_loop(*branches, game.bias != 0, level > 0)
-    moves = steps * game.moves, every * game.moves
-    return play(game.sites, game.particles, game.beta, game.bias, *moves, replicas, level)
-
-
-def same_law(game):
+def same_law(game, start):
     """Return a check that the loop's widths are like those of fastmemo's replicas."""
 
     def agree(mine, theirs):
         widths, every = theirs
         steps = every * (widths.shape[1] - 1)
         replicas = min(max(24, len(widths)), 1000)
-        run = icg.simulate(game, steps, every=every, replicas=replicas, seed=mine.seed)
+        run = icg.simulate(game, steps, every=every, replicas=replicas, start=start, seed=1)
         averages = run.width.mean(axis=1)
         error = averages.std(ddof=1) * math.sqrt(1 / replicas + 1 / len(widths))
         assert abs(widths.mean() - averages.mean()) <= 5 * error + 0.5
@@ -98,33 +37,39 @@ def same_law(game):
     return agree
 
 
-def simulation(label, game, steps, *, every=None, replicas=1, share=1.0, quick=False, **options):
-    """Return a one-thread case. The loop plays ``share`` of the steps."""
+def simulation(
+    label, game, steps, *, every=None, replicas=1, share=1.0, quick=False, also="width", start=None
+):
+    """Return a one-thread case that observes the width and ``also``.
+
+    The loop plays ``share`` of the steps.
+    """
+    bond = min(game.particles, game.sites - 1) - 1
+    named = {"tagged": icg.Tagged(-1), "current": icg.Current(bond), "centre": CENTRE}
+    options = {"every": every, "observe": ["width", named.get(also, also)], "start": start}
 
     def inputs(tiny):
-        return (min(int(steps), 20_000), 2) if tiny else (int(steps), replicas)
+        return (
+            (min(int(steps), 20 * (every or 1000), 20_000), 2) if tiny else (int(steps), replicas)
+        )
 
     def play(steps, replicas):
-        return icg.simulate(game, steps, every=every, replicas=replicas, seed=1, **options)
+        return icg.simulate(game, steps, replicas=replicas, seed=1, **options)
 
     def prepare_loop(steps, replicas):
         part = max(round(steps * share), 1)
         stride = min(every or max(steps // 1000, 1), part)
-        baseline(game, 1, 1, 1)
-        return lambda: (baseline(game, part, stride, replicas), stride)
+        by_hand.loop(game, 1, 1, 1, also)
+        return lambda: (by_hand.loop(game, part, stride, replicas, also, start, bond), stride)
 
     peer = Contender(LOOP, prepare_loop, share=share)
-    agree = same_law(game)
+    agree = same_law(game, start)
     return Case("icg.simulate", label, inputs, ours(play), [peer], agree, threads=1, quick=quick)
 
 
 SIZES = [(50, 10), (1000, 100), (800, 500)]
 ENSEMBLE = icg.Game(800, 500)
-
-
-@numba.njit
-def centre(positions):
-    return positions.mean()
+CENTRE = icg.Custom(by_hand.centre, "centre")
 
 
 def beside_the_plain_game(sites, particles):
@@ -154,63 +99,34 @@ def beside_the_plain_game(sites, particles):
         case("positions", observe=["positions"]),
         case("tagged", observe=[icg.Tagged([0, -1])]),
         case("current", observe=[icg.Current(particles - 1)]),
-        case("custom", observe=[icg.Custom(centre, "centre")]),
+        case("custom", observe=[CENTRE]),
     ]
 
 
-def passage(game, level, replicas, quick=False):
-    """Return a one-thread case. The loop plays a fifth of the replicas."""
+def passage(game, level, replicas, *, share=0.2, quick=False):
+    """Return a one-thread case. The loop plays ``share`` of the replicas."""
 
     def prepare_loop(replicas):
-        baseline(game, 1, 1, 1, level)
-        return partial(baseline, game, 10**9, 10**9, replicas // 5, level)
+        play = partial(by_hand.loop, game, observed="passage", mark=level)
+        play(1, 1, 1)
+        return lambda: play(10**9, 10**9, round(replicas * share))[:, 1]
 
     def agree(mine, theirs):
-        error = mine.steps.std() * math.sqrt(6 / len(mine.steps))
-        assert abs(mine.mean[0] - theirs.mean()) < 5 * error
+        steps = icg.first_passage(game, level, max_steps=1e9, replicas=max(len(theirs), 30), seed=1)
+        assert abs(steps.mean[0] - theirs.mean()) < 6 * steps.steps.std() * math.sqrt(
+            2 / len(theirs)
+        )
 
     return Case(
         "icg.first_passage",
-        f"{game.sites:,} sites, {game.particles} particles, width {level}, {replicas:,} replicas",
-        lambda tiny: (20 if tiny else replicas,),
+        f"{game}, width {level}, {replicas:,} replicas",
+        lambda tiny: (min(replicas, 20) if tiny else replicas,),
         ours(lambda count: icg.first_passage(game, level, max_steps=1e9, replicas=count, seed=1)),
-        [Contender(LOOP, prepare_loop, share=0.2)],
+        [Contender(LOOP, prepare_loop, share=share)],
         agree,
         threads=1,
         quick=quick,
     )
-
-
-def random_simulations(count):
-    rng = np.random.default_rng(SEED)
-    for _ in range(count):
-        sites, steps = (int(10 ** rng.uniform(*span)) for span in ((1, 4.5), (3, 7)))
-        game = icg.Game(
-            sites,
-            max(int(sites * rng.uniform(0.02, 0.95)), 2),
-            walls=str(rng.choice(["reflecting", "sticky", "periodic"])),
-            beta=round(rng.choice([0, rng.uniform(-3, 3)]), 1),
-            dynamics=str(rng.choice(["metropolis", "glauber"])),
-            bias=round(rng.choice([0, rng.uniform(-1, 1)]), 1),
-        )
-        extra = ["width", "energy", icg.Tagged(-1), icg.Current(game.particles - 1)][
-            rng.integers(4)
-        ]
-        replicas = min(int(10 ** rng.uniform(0, 3)), 10**7 // steps)
-        label = f"{game}, {replicas} of {steps:,} steps, {extra}"
-        yield simulation(
-            label,
-            game,
-            steps,
-            every=max(steps // 1000, 1),
-            replicas=replicas,
-            observe=["width", extra],
-        )
-
-
-def numpy_random_starts(game, replicas):
-    lattices = np.tile(np.arange(game.sites) < game.particles, (replicas, 1))
-    return np.random.default_rng(0).permuted(lattices, axis=1).nonzero()[1].reshape(replicas, -1)
 
 
 def ensemble(steps, **options):
@@ -276,14 +192,8 @@ def random_lattices(rows, sites, dtype, order="C"):
     return inputs
 
 
-def two_argmax(lattices):
-    if lattices.itemsize == 1:
-        lattices = lattices.view(bool)  # On booleans, argmax stops at the first True.
-    return lattices.shape[1] - 1 - lattices[:, ::-1].argmax(axis=1) - lattices.argmax(axis=1)
-
-
 def width_case(label, inputs, quick=False):
-    peer = Contender("NumPy", lambda lattices: partial(two_argmax, lattices))
+    peer = Contender("NumPy", lambda lattices: partial(by_hand.width, lattices))
     return Case("icg.width", label, inputs, ours(icg.width), [peer], close(0), quick=quick)
 
 
@@ -295,19 +205,6 @@ STUDY = [
 ]
 
 
-def study(steps):
-    return [icg.entropy_production(game, BETAS, steps, seed=1) for game in STUDY]
-
-
-def plain_study(steps):
-    productions = []
-    for game in STUDY:
-        heated = [icg.Game(**vars(game) | {"beta": beta}) for beta in BETAS]
-        areas = np.array([baseline(each, steps, 1, 100)[:, 1:].sum() for each in heated])
-        productions.append(areas / areas[0])
-    return productions
-
-
 def within_errors(value, error):
     """Return a check of a peer's estimates, given how to read ours and the allowed error."""
 
@@ -317,24 +214,65 @@ def within_errors(value, error):
     return agree
 
 
-def plain_effect(steps):
-    widths = baseline(ENSEMBLE, 2 * steps, steps, 100)
-    return (widths[:, 2] - widths[:, 1]).mean()
+def study_case(label, games, betas, steps, replicas, **options):
+    def play(steps):
+        return [icg.entropy_production(g, betas, steps, replicas=replicas, seed=1) for g in games]
+
+    def play_by_hand(steps):
+        heated = [[dataclasses.replace(game, beta=beta) for beta in betas] for game in games]
+        areas = [[by_hand.loop(g, steps, 1, replicas)[:, 1:].sum() for g in row] for row in heated]
+        return areas / np.array(areas)[:, :1]
+
+    return Case(
+        "icg.entropy_production",
+        label,
+        lambda tiny: (50 if tiny else steps,),
+        ours(play),
+        [Contender(LOOP, lambda steps: partial(play_by_hand, steps))],
+        within_errors(
+            lambda results: np.array([result.production for result in results]),
+            lambda results: 0.03 + 8 * np.array([result.se for result in results]),
+        ),
+        **options,
+    )
 
 
-def scipy_equilibrium(game):
-    from scipy.special import gammaln, logsumexp, softmax
+def effect_case(game, steps, replicas, **options):
+    def play_by_hand(steps):
+        widths = by_hand.loop(game, 2 * steps, steps, replicas)
+        return (widths[:, 2] - widths[:, 1]).mean()
 
-    def log_choose(n, k):
-        return gammaln(n + 1) - gammaln(k + 1) - gammaln(np.maximum(n - k + 1, 0))
+    return Case(
+        "icg.causal_effect",
+        f"{game}, {replicas:,} of {steps:,} steps",
+        steps_of(steps),
+        ours(
+            lambda steps: icg.causal_effect(game, steps, times=[steps], replicas=replicas, seed=1)
+        ),
+        [Contender(LOOP, lambda steps: partial(play_by_hand, steps))],
+        within_errors(lambda result: result.effect[-1], lambda result: 1 + 8 * result.se[-1]),
+        **options,
+    )
 
-    widths = np.arange(game.particles - 1, game.sites)
-    if game.beta == 0:
-        return softmax(np.log(game.sites - widths) + log_choose(widths - 1, game.particles - 2))
-    opened, holes = np.arange(1, game.particles), widths[1:, None] + 1 - game.particles
-    terms = log_choose(game.particles - 1, opened) + log_choose(holes - 1, opened - 1)
-    inner = np.append(0, logsumexp(terms + game.beta * opened, axis=1))
-    return softmax(np.log(game.sites - widths) + inner)
+
+def scan_case(games, steps, replicas):
+    def play_by_hand(steps):
+        return [
+            by_hand.loop(g, steps, max(steps // 1000, 1), replicas)[:, -1].mean() for g in games
+        ]
+
+    return Case(
+        "icg.scan",
+        f"{games[0]} at {len(games)} temperatures, {replicas:,} of {steps:,} steps",
+        steps_of(steps),
+        ours(lambda n: icg.scan(games, n, every=max(n // 1000, 1), replicas=replicas, seed=1)),
+        [Contender(LOOP, lambda steps: partial(play_by_hand, steps))],
+        within_errors(
+            lambda runs: np.array([run.mean_width[-1] for run in runs]),
+            lambda runs: 1 + 8 * np.array([run.width_se[-1] for run in runs]),
+        ),
+        threads=1,
+    )
 
 
 def equilibrium_case(label, game, quick=False):
@@ -343,10 +281,75 @@ def equilibrium_case(label, game, quick=False):
         label,
         lambda tiny: (icg.Game(30, 10, beta=game.beta) if tiny else game,),
         ours(icg.equilibrium, lambda result: result.probability),
-        [Contender("SciPy formula", lambda game: partial(scipy_equilibrium, game))],
+        [Contender("SciPy formula", lambda game: partial(by_hand.equilibrium, game))],
         close(1e-6, 1e-300),
         quick=quick,
     )
+
+
+def random_cases():
+    """Draw each function, and each observable of `simulate` twice."""
+    rng = np.random.default_rng(SEED)
+
+    def size(low, high):
+        return round(10 ** rng.uniform(math.log10(low), math.log10(max(low, high))))
+
+    def game(most_sites=30_000, **fixed):
+        sites = size(10, most_sites)
+        rules = {
+            "walls": str(rng.choice(["reflecting", "sticky", "periodic"])),
+            "beta": round(rng.choice([0, rng.uniform(-3, 3)]), 1),
+            "dynamics": str(rng.choice(["metropolis", "glauber"])),
+            "bias": round(rng.choice([0, rng.uniform(-1, 1)]), 1),
+        }
+        return icg.Game(sites, max(int(sites * rng.uniform(0.02, 0.95)), 2), **rules | fixed)
+
+    for also in 2 * [
+        "width",
+        "energy",
+        "tagged",
+        "current",
+        "centre",
+        "density",
+        "lattice",
+        "positions",
+    ]:
+        played, steps, start = game(), size(1e3, 1e7), rng.choice([None, "random"])
+        replicas, every = min(size(1, 1000), 10**7 // steps), max(steps // 1000, 1)
+        if also in (
+            "centre",
+            "density",
+            "lattice",
+            "positions",
+        ):  # A record is as long as the game.
+            replicas = min(replicas, 30_000 // played.sites)
+        label = f"{played}, {replicas} of {steps:,} steps from {start or 'the corner'}, {also}"
+        yield simulation(
+            label, played, steps, every=every, replicas=replicas, also=also, start=start
+        )
+
+    for _ in range(2):
+        line = game(300, walls="reflecting", bias=0, beta=round(rng.uniform(-1, 2), 1))
+        gain = (line.sites - line.particles) / 3
+        yield passage(line, line.particles + size(1, gain) - 1, size(1, 300), share=1)
+        wide = game(3000, walls="reflecting", bias=0)
+        yield equilibrium_case(str(wide), wide)
+        rows, sites, dtype = (
+            size(1, 1e4),
+            size(10, 3000),
+            rng.choice(["bool", "int8", "int64", "float64"]),
+        )
+        order = rng.choice(["C", "F"])
+        label = f"{rows:,} lattices of {sites:,} sites, {dtype}, {order} order"
+        yield width_case(label, random_lattices(rows, sites, dtype, order))
+
+    betas, replicas = rng.uniform(-3, 3, size(2, 8)).round(1).tolist(), size(10, 100)
+    yield effect_case(game(), size(1e3, 1e5), replicas, threads=1)
+    played, steps = game(), size(1e3, 3e4)
+    label = f"{played} at {len(betas)} temperatures, {replicas} of {steps:,} steps"
+    yield study_case(label, [played], betas, steps, replicas, threads=1)
+    played = game()
+    yield scan_case([dataclasses.replace(played, beta=b) for b in betas], size(1e3, 3e4), replicas)
 
 
 def saved_run(tiny):
@@ -436,9 +439,11 @@ TABLES = [
     ),
     Table(
         "The game: cases drawn at random",
-        list(random_simulations(12)),
+        list(random_cases()),
         {LOOP: 1},
-        "One thread. The loop records only the width.",
+        "Simulations run on one thread, and the loop records what fastmemo does. Under about 5,000 "
+        "steps in all, a call is bound by its 0.1 ms of Python: checking the arguments, seeding "
+        "the streams and building a run that can be saved and resumed. The loop does none of it.",
     ),
     Table(
         "The game recorded at every step",
@@ -498,20 +503,7 @@ TABLES = [
     ),
     Table(
         "The thermal study",
-        [
-            Case(
-                "icg.entropy_production",
-                "38 million steps",
-                lambda tiny: (50 if tiny else 8000,),
-                ours(study),
-                [Contender(LOOP, lambda steps: partial(plain_study, steps))],
-                within_errors(
-                    lambda results: np.array([result.production for result in results]),
-                    lambda results: 0.03 + 8 * np.array([result.se for result in results]),
-                ),
-                quick=True,
-            )
-        ],
+        [study_case("38 million steps", STUDY, BETAS, 8000, 100, quick=True)],
         {LOOP: 5},
         "Three lattices, both dynamics and eight temperatures, with 100 replicas of 8,000 steps.",
     ),
@@ -531,21 +523,13 @@ TABLES = [
             simulation("very cold, attractive", icg.Game(301, 97, beta=-30), 2e7, share=0.1),
             simulation("7 moves a step", icg.Game(63, 17, moves=7), 3e6, share=0.1),
             simulation(
-                "with the energy", icg.Game(200, 77, beta=0.3), 2e7, share=0.1, observe="energy"
+                "with the energy", icg.Game(200, 77, beta=0.3), 2e7, share=0.1, also="energy"
             ),
             simulation(
                 "1e5 replicas of 100 steps", icg.Game(50, 10), 100, every=100, replicas=10**5
             ),
             simulation("one replica of 1e4 steps", icg.Game(50, 10), 1e4),
-            Case(
-                "icg.causal_effect",
-                "100 replicas of 3e4 steps",
-                steps_of(3e4),
-                ours(lambda steps: icg.causal_effect(ENSEMBLE, steps, seed=1)),
-                [Contender(LOOP, lambda steps: partial(plain_effect, steps))],
-                within_errors(lambda result: result.effect[-1], lambda result: 7 * result.se[-1]),
-                quick=True,
-            ),
+            effect_case(ENSEMBLE, 30_000, 100, quick=True),
             Case(
                 "icg.simulate",
                 "1,000 random starts",
@@ -553,7 +537,11 @@ TABLES = [
                 ours(
                     lambda game, n: icg.simulate(game, 0, replicas=n, start="random").start.mean()
                 ),
-                [Contender("NumPy", lambda *given: partial(numpy_random_starts, *given), np.mean)],
+                [
+                    Contender(
+                        "NumPy", lambda *given: partial(by_hand.random_starts, *given), np.mean
+                    )
+                ],
                 close(0.01),
                 threads=1,
             ),
@@ -580,7 +568,7 @@ TABLES = [
                 [
                     Contender(
                         LOOP,
-                        lambda steps: partial(baseline, ENSEMBLE, steps, steps, 1),
+                        lambda steps: partial(by_hand.loop, ENSEMBLE, steps, steps, 1),
                         lambda widths: widths[0, -1],
                         share=1 / 8,
                     )

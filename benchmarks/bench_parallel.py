@@ -109,8 +109,9 @@ def random_case(rng):
     )
     replicas = round(10 ** rng.uniform(0, 2)) if sites < 1e4 else 1
     observables = ["width", "energy", icg.Tagged(-1), icg.Current(min(sites // 2, 1000))]
+    observables += ["density", "positions"] * (sites * replicas < 30_000)
     observe = observables[rng.integers(len(observables))]
-    sweeps = 10 ** rng.uniform(8.5, 9.5) / (max(sites, 256) * replicas)
+    sweeps = max(10 ** rng.uniform(6, 9.5) / (max(sites, 256) * replicas), FEWEST_SWEEPS)
     label = f"{game}, {replicas} x {sweeps:,.0f} sweeps, {observe}"
     return equal_sweeps(label, game, sweeps, replicas=replicas, observe=observe)
 
