@@ -20,6 +20,7 @@ icg.simulate(icg.Game(500, 50, beta=-10), 1e6, start="equilibrium", observe="ene
 icg.first_passage(icg.Game(30, 5), [10, 20], max_steps=1e5, replicas=3)
 icg.simulate(icg.Game(5000, 2000, update="parallel", beta=1), 100, observe="lattice")
 icg.causal_effect(icg.Game(30, 5), 100), icg.width([0, 1, 1])
+icg.entropy_production(icg.Game(30, 5), [0, 9], 100), icg.equilibrium(icg.Game(9, 3, beta=2))
 """,
     "special": """
 from fastmemo import special

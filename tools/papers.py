@@ -40,7 +40,7 @@ def thermal_study() -> Figure:
     for dynamics, ax in zip(("metropolis", "glauber"), figure.subplots(1, 2), strict=True):
         for sites in (30, 40, 50):
             game = icg.Game(sites, 10, walls="sticky", dynamics=dynamics)
-            result = icg.entropy_production(game, BETAS, 8000, replicas=100, seed=SEED)
+            result = icg.entropy_production(game, BETAS, 8000, replicas=2000, seed=SEED)
             plot.entropy_production(result, ax=ax)
     return figure
 

@@ -50,14 +50,10 @@ def _nothing() -> None:
 
 
 def _icg(rng: np.random.Generator) -> None:
-    rules: list[dict[str, Any]] = [{}, {"walls": "periodic"}, {"bias": 0.5}, {"update": "parallel"}]
-    observes: list[Any] = ["width", ["energy", "density", icg.Current(0)]]
-    for rule, beta in itertools.product(rules, (0.0, 1.0, -8.0)):
-        game = icg.Game(40, 10, beta=beta, **rule)
-        for observe in observes:
-            icg.simulate(game, 1000, start="random", observe=observe, seed=0)
-        icg.first_passage(game, 20, max_steps=1000, seed=0)
-    icg.entropy_production(icg.Game(40, 10), [0, 1], 100, seed=0)
+    rules: list[dict[str, Any]] = [{}, {"walls": "periodic"}, {"update": "parallel"}]
+    for rule, beta, observe in itertools.product(rules, (0.0, -8.0), ("width", "density")):
+        icg.simulate(icg.Game(40, 10, beta=beta, **rule), 9, start="random", observe=observe)
+    icg.equilibrium(icg.Game(40, 10, beta=1))
     for dtype in (np.int8, np.int64, np.bool_):
         icg.width(np.ones((2, 9), dtype))
 

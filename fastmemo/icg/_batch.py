@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmemo._arrays import Array
+from fastmemo._arrays import Array, read_only
 from fastmemo.icg._engine import engine_of
 from fastmemo.icg._game import Game
 from fastmemo.icg._layouts import Arrays, zeros
 from fastmemo.icg._observables import WIDTH_MOMENTS, Custom
 from fastmemo.icg._records import Observables, record_layout
-from fastmemo.kernels.icg import Probes, Records, entry_point
+from fastmemo.kernels.icg import Probes, Records, Request, entry_point
 
 
 class Batch(NamedTuple):
@@ -63,7 +63,7 @@ def play_batch(batch: Batch, records: Arrays, is_abandoned: Callable[[], bool]) 
             customs.append(each)
         else:
             values = (state if each.reduction == "running" else records)[each.array]
-            fields |= each.wiring(game, values, batch.start)
+            fields |= each._wiring(game, values, batch.start)
     if customs:  # They share one array, since a kernel takes a fixed number of them.
         entries = [entry_point(each.function) for each in customs]
         fields["functions"] = np.array([entry.address for entry in entries], np.int64)
@@ -73,8 +73,9 @@ def play_batch(batch: Batch, records: Arrays, is_abandoned: Callable[[], bool]) 
     probed = {name: fields.pop(name) for name in fields.keys() - Records._fields}
     probes = Probes(game.sites, **probed) if probed else None
 
-    span, reached = (batch.now, batch.stop, batch.times), batch.now
-    for step in engine_of(game).advance(state, *span, Records(**fields), probes):
+    request = Request(batch.now, batch.stop, read_only(batch.times), Records(**fields), probes)
+    reached = batch.now
+    for step in engine_of(game).advance(state, request):
         seconds = time.perf_counter() - began
         if is_abandoned():
             break
@@ -84,6 +85,6 @@ def play_batch(batch: Batch, records: Arrays, is_abandoned: Callable[[], bool]) 
             raise OverrunError(reached)
     if customs and argument[-1]:
         for each in customs:
-            each.at(argument[:-1])
+            each._at(argument[:-1])
         raise RuntimeError("a Custom function raised an error that did not recur")
     return PlayedBatch(state, records, time.perf_counter() - began)

@@ -9,7 +9,7 @@ from fastmemo.icg._game import Game
 from fastmemo.icg._layouts import Arrays, Layout
 from fastmemo.icg._parallel import Parallel
 from fastmemo.icg._sequential import Sequential
-from fastmemo.kernels.icg import Probes, Records
+from fastmemo.kernels.icg import Request
 
 
 class Engine(Protocol):
@@ -41,19 +41,8 @@ class Engine(Protocol):
     def check(self, state: Arrays, steps: Array) -> None:
         """Raise ValueError unless the engine's arrays, read from a file, are safe to play."""
 
-    def advance(
-        self,
-        state: Arrays,
-        now: int,
-        stop: int,
-        times: Array,
-        records: Records,
-        probes: Probes | None,
-    ) -> Iterable[int]:
-        """Take ``state`` from step ``now`` to ``stop``, and fill ``records`` at ``times``.
-
-        ``times`` are ordered and lie in that range, ends included. The state at a step must depend
-        on none of the other arguments, and on no other replica.
+    def advance(self, state: Arrays, request: Request) -> Iterable[int]:
+        """Play ``state`` in place. At a step, it depends on no request and no other replica.
 
         Where a step's cost cannot be foreseen, the work is done as the result is read, and that
         gives the step of each pause.

@@ -27,8 +27,19 @@ _WIDTHS_AT_A_TIME = 2**24
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CausalEffect:
-    """The mean width with ``moves`` moves a step (``treated``), with one (``control``), their
-    difference (``effect``) and its standard error (``se``), at each of ``times``."""
+    """The result of `causal_effect`.
+
+    Attributes
+    ----------
+    times
+        The steps recorded.
+    treated, control
+        The mean width at each, with ``moves`` moves a step and with one.
+    effect, se
+        Their difference, and its standard error.
+    game, moves, seed
+        As given, or drawn.
+    """
 
     game: Game
     moves: int
@@ -53,7 +64,15 @@ class CausalEffect:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class EntropyProduction:
-    """The ``production`` at each of ``betas``, relative to the first, and its standard error."""
+    """The result of `entropy_production`.
+
+    Attributes
+    ----------
+    production, se
+        The summed width at each beta, relative to that at the first, and its standard error.
+    game, betas, seed
+        As given, or drawn.
+    """
 
     game: Game
     seed: int
@@ -68,7 +87,7 @@ class EntropyProduction:
     def __repr__(self) -> str:
         rows = zip(self.betas, self.production, self.se, strict=True)
         lines = [f"  beta {beta:<6g} {value:.4f} ± {se:.4f}" for beta, value, se in rows]
-        return "\n".join([f"<EntropyProduction, seed {self.seed}:", *lines]) + ">"
+        return "\n".join(["<EntropyProduction:", *lines, f"  seed {self.seed}>"])
 
 
 def causal_effect(

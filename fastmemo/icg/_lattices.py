@@ -41,12 +41,12 @@ def width(lattice: ArrayLike, axis: int = -1) -> Any:
     if array.ndim == 0:
         raise ValueError("lattice must be an array of sites, not a single number")
     axis = as_count(axis, "axis", minimum=-array.ndim, maximum=array.ndim - 1) % array.ndim
-    if axis < array.ndim - 1:
-        array = np.moveaxis(array, axis, -1)
-    if array.itemsize == 1:
-        array = array.view(np.uint8)
-    *shape, sites = array.shape
-    rows = array.reshape(math.prod(shape), sites)
+    rows = array if axis == array.ndim - 1 else np.moveaxis(array, axis, -1)
+    shape = rows.shape[:-1]
+    if rows.ndim != 2:
+        rows = rows.reshape(math.prod(shape), rows.shape[-1])
+    if rows.itemsize == 1:
+        rows = rows.view(np.uint8)
     widths = np.empty(len(rows), np.int64)
     if rows.nbytes <= _BYTES_PER_TASK:
         all_have_one = lattice_widths(read_only(rows), widths)
@@ -62,4 +62,4 @@ def width(lattice: ArrayLike, axis: int = -1) -> Any:
         index = [str(i) for i in np.unravel_index(worst, shape)]
         index.insert(axis, ":")
         raise ValueError(f"lattice[{', '.join(index)}] {cause[widths[worst]]}")
-    return widths.reshape(shape)[()]
+    return widths if len(shape) == 1 else widths.reshape(shape)[()]

@@ -46,15 +46,15 @@ class Observable:
         """What a run file's header says of it, for `from_stored`."""
         return self.name
 
-    def shape(self, game: Game) -> tuple[int, ...]:
+    def _shape(self, game: Game) -> tuple[int, ...]:
         """Return the shape of one value, or raise ValueError if the game has no such quantity."""
         return ()
 
-    def labels(self, game: Game) -> list[str]:
+    def _labels(self, game: Game) -> list[str]:
         """Name each number in one value, or none if they do not belong in a table."""
-        return [] if self.shape(game) else [self.name]
+        return [] if self._shape(game) else [self.name]
 
-    def wiring(self, game: Game, values: Array, start: Array | None) -> dict[str, Any]:
+    def _wiring(self, game: Game, values: Array, start: Array | None) -> dict[str, Any]:
         """Return the fields of the kernels' `Records` and `Probes` that fill ``values``."""
         return {self.array: values}
 
@@ -79,7 +79,7 @@ class _Plain(Observable):
     def array(self) -> str:
         return self.renamed or self.name
 
-    def shape(self, game: Game) -> tuple[int, ...]:
+    def _shape(self, game: Game) -> tuple[int, ...]:
         if self.axis is None:
             return ()
         return (getattr(game, self.axis) if isinstance(self.axis, str) else self.axis,)
@@ -133,7 +133,7 @@ class _Listed(Observable):
         """The chosen numbers."""
         return np.array(self.chosen, np.int64, ndmin=1)
 
-    def labels(self, game: Game) -> list[str]:
+    def _labels(self, game: Game) -> list[str]:
         if isinstance(self.chosen, int):
             return [self.name]
         return [f"{self.name}_{each}" for each in self.chosen]
@@ -167,10 +167,10 @@ class Tagged(_Listed):
         super().__init__(particles)
         self.particles = self.chosen
 
-    def shape(self, game: Game) -> tuple[int, ...]:
+    def _shape(self, game: Game) -> tuple[int, ...]:
         return self._shape_within(-game.particles, game.particles - 1)
 
-    def wiring(self, game: Game, values: Array, start: Array | None) -> dict[str, Any]:
+    def _wiring(self, game: Game, values: Array, start: Array | None) -> dict[str, Any]:
         return {"tagged": np.atleast_3d(values), "tags": self.vector % game.particles}
 
 
@@ -197,10 +197,10 @@ class Current(_Listed):
         super().__init__(bond)
         self.bond = self.chosen
 
-    def shape(self, game: Game) -> tuple[int, ...]:
+    def _shape(self, game: Game) -> tuple[int, ...]:
         return self._shape_within(0, game.sites - (1 if game.walls == "periodic" else 2))
 
-    def wiring(self, game: Game, values: Array, start: Array | None) -> dict[str, Any]:
+    def _wiring(self, game: Game, values: Array, start: Array | None) -> dict[str, Any]:
         return {
             "current": np.atleast_3d(values),
             "bonds": self.vector,
@@ -214,11 +214,11 @@ class Levels(_Listed):
 
     name, _argument, reduction, initial = "passage", "widths", "running", NOT_YET
 
-    def shape(self, game: Game) -> tuple[int, ...]:
+    def _shape(self, game: Game) -> tuple[int, ...]:
         self._shape_within(0, game.sites - 1)
         return self.vector.shape
 
-    def wiring(self, game: Game, values: Array, start: Array | None) -> dict[str, Any]:
+    def _wiring(self, game: Game, values: Array, start: Array | None) -> dict[str, Any]:
         return {"levels": np.sort(self.vector), "passage": values}
 
 
@@ -263,7 +263,7 @@ class Custom(Observable):
     def stored(self) -> Any:
         return {"custom": self.name}
 
-    def at(self, positions: Array) -> float:
+    def _at(self, positions: Array) -> float:
         """Call the function from Python, where its errors can be shown."""
         if self.function is None:
             raise ValueError(

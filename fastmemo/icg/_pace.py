@@ -83,6 +83,8 @@ class Pace:
         )
         size = self._size.of_records(replicas, records) + replicas * self._size.state
         to_balance = min(_BATCHES_PER_WORKER * self.workers, seconds / _SHORTEST_BATCH_SECONDS)
+        if self.workers == 1 and not self._remote:
+            to_balance = 1
         count = max(seconds / self._batch_seconds, size / self._batch_bytes, to_balance, 1)
         if count > 1:
             count = self.workers * math.ceil(count / self.workers)

@@ -5,12 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fastmemo._arrays import Array, read_only
+from fastmemo._arrays import Array
 from fastmemo.icg._game import Game, acceptance, in_units
 from fastmemo.icg._layouts import Arrays, Layout
 from fastmemo.kernels.icg import (
-    Probes,
-    Records,
+    Request,
     SweepRules,
     advance_in_sweeps,
     new_strip,
@@ -57,15 +56,9 @@ class Parallel:
     def check(self, state: Arrays, steps: Array) -> None:
         """Any bits are a generator's state, and none becomes an index."""
 
-    def advance(
-        self,
-        state: Arrays,
-        now: int,
-        stop: int,
-        times: Array,
-        records: Records,
-        probes: Probes | None,
-    ) -> Iterable[int]:
-        own = *new_strip(self.rules), state["positions"], state["generator"]
-        advance_in_sweeps(self.rules, *own, now, stop, read_only(times), records, probes)
+    def advance(self, state: Arrays, request: Request) -> Iterable[int]:
+        strip, seats = new_strip(self.rules)
+        advance_in_sweeps(
+            self.rules, strip, seats, state["positions"], state["generator"], *request
+        )
         return ()

@@ -18,7 +18,7 @@ def shared_state_layout(game: Game, observables: Observables, replicas: int) -> 
     """Describe the part of a state that outlives any engine: positions, and running observables."""
     dtype = np.int64 if game.walls == "periodic" else np.int32
     return {"positions": ((replicas, game.particles), dtype)} | {
-        each.array: ((replicas, *each.shape(game)), each.dtype)
+        each.array: ((replicas, *each._shape(game)), each.dtype)
         for each in observables
         if each.reduction == "running"
     }
@@ -32,7 +32,7 @@ def engine_layout(game: Game, replicas: int) -> Layout:
 def record_layout(game: Game, observables: Observables, replicas: int, times: int) -> Layout:
     leading = {"each": (replicas, times), "sum": (times,)}
     return {
-        each.array: ((*leading[each.reduction], *each.shape(game)), each.dtype)
+        each.array: ((*leading[each.reduction], *each._shape(game)), each.dtype)
         for each in _timed(observables)
     }
 
@@ -84,11 +84,9 @@ def room_in(observables: Observables, whole: Arrays, replicas: Any, times: slice
     return room
 
 
-def clear_sums(observables: Observables, whole: Arrays, times: slice) -> None:
-    """Prepare to take some records again. Those of each replica will only be written over."""
-    for each in _timed(observables):
-        if each.reduction == "sum":
-            whole[each.array][times] = 0
+def clear_records(observables: Observables, whole: Arrays, times: slice) -> None:
+    for part in records_at(observables, whole, times).values():
+        part[...] = 0
 
 
 def add_records(

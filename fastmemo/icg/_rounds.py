@@ -18,7 +18,7 @@ from fastmemo.icg._batch import Batch, OverrunError, PlayedBatch, play_batch, pl
 from fastmemo.icg._layouts import Arrays, frozen, zeros
 from fastmemo.icg._observables import Levels
 from fastmemo.icg._pace import Pace
-from fastmemo.icg._records import add_records, clear_sums, record_layout, records_at, room_in
+from fastmemo.icg._records import add_records, clear_records, record_layout, records_at, room_in
 from fastmemo.icg._run import Run
 from fastmemo.kernels.icg import NOT_YET
 
@@ -94,7 +94,7 @@ def rounds(
             this.play(executor)
         except OverrunError as overrun:
             bar.update(-this.steps_played)
-            clear_sums(observables, records, columns)
+            clear_records(observables, records, columns)
             (latest_stop,) = overrun.args
             continue
         except TimeoutError:

@@ -188,7 +188,7 @@ class Run(Ensemble):
         for each in run.observables:
             if each.reduction == "each" and each.name != "width":
                 values = np.atleast_3d(run.observed[each.name])
-                for index, label in enumerate(each.labels(run.game)):
+                for index, label in enumerate(each._labels(run.game)):
                     columns[f"mean_{label}"], columns[f"{label}_se"] = mean_and_se(
                         values[..., index]
                     )

@@ -44,7 +44,13 @@ class Scan(tuple[Run, ...]):
         return all(run.finished for run in self)
 
     def to_dict(self, *, final: bool = False) -> Arrays:
-        """Return each `Run.to_dict`, one under another. What a run did not observe is NaN."""
+        """Return each `Run.to_dict`, one under another. What a run did not observe is NaN.
+
+        Parameters
+        ----------
+        final
+            Keep only each run's last record.
+        """
         tables = [run.to_dict(final=final) for run in self]
         for table in tables:  # NumPy would join large seeds and small ones as floats.
             if table["seed"].dtype != np.int64:
@@ -56,7 +62,13 @@ class Scan(tuple[Run, ...]):
         }
 
     def to_frame(self, *, final: bool = False) -> pandas.DataFrame:
-        """Return `to_dict` as a pandas frame."""
+        """Return `to_dict` as a pandas frame.
+
+        Parameters
+        ----------
+        final
+            Keep only each run's last record.
+        """
         return as_frame(self.to_dict(final=final))
 
     def __repr__(self) -> str:

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from fastmemo._arrays import Array, read_only
+from fastmemo._arrays import Array
 from fastmemo.icg._game import Game, acceptance, in_units
 from fastmemo.icg._layouts import Arrays, Layout, require
 from fastmemo.kernels.icg import (
@@ -14,8 +14,7 @@ from fastmemo.kernels.icg import (
     COLD_CURSOR,
     CURSOR,
     GENERATOR_WORDS,
-    Probes,
-    Records,
+    Request,
     Rules,
     State,
     advance,
@@ -78,22 +77,14 @@ class Sequential:
         longest = np.where(share == 1, BLOCK_MOVES, _LONGEST_SPARSE_BLOCK / share)
         require(into < longest, "a block ended before the step that the run is at")
 
-    def advance(
-        self,
-        state: Arrays,
-        now: int,
-        stop: int,
-        times: Array,
-        records: Records,
-        probes: Probes | None,
-    ) -> Iterable[int]:
+    def advance(self, state: Arrays, request: Request) -> Iterable[int]:
         positions, cursors = state["positions"], state["block"].view(CURSOR).ravel()
         if self.rules.may_turn_cold:
             cold, orders = state["cold"].view(COLD_CURSOR).ravel(), state["order"]
         else:
             cold, orders = np.zeros(len(positions), COLD_CURSOR), _NO_ORDERS
         own = positions, state["generator"], cursors, cold, orders
-        return advance(self.rules, State(*own), now, stop, read_only(times), records, probes)
+        return advance(self.rules, State(*own), request)
 
 
 def _rules_of(game: Game) -> Rules:

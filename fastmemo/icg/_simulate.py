@@ -178,7 +178,7 @@ def _with_functions(run: Run, given: Observables) -> Run:
         if isinstance(each, Custom) and not (run.finished and each.function is None):
             for step, positions in ((0, np.atleast_2d(run.start)), (run.steps, run.positions)):
                 recorded = run.observed[each.name][0, run.times == step]
-                if not np.allclose(each.at(positions[0]), recorded, equal_nan=True):
+                if not np.allclose(each._at(positions[0]), recorded, equal_nan=True):
                     raise ValueError(
                         f"observe has another function for {each.name!r} than the run began with: "
                         f"they differ at step {step:,}"

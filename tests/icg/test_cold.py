@@ -14,7 +14,7 @@ import pytest
 from fastmemo import icg
 from fastmemo.icg import _pace, _rounds
 from fastmemo.icg._batch import play_batch
-from fastmemo.icg._records import clear_sums
+from fastmemo.icg._records import clear_records
 from fastmemo.kernels.icg import COLD_CURSOR, engine
 from tests.icg.checks import assert_same_run
 
@@ -103,7 +103,9 @@ def test_a_burst_of_moves_does_not_hold_up_max_time(monkeypatch):
     game, overruns = icg.Game(30_000, 10, beta=-25), []
     icg.simulate(game, 1)
     monkeypatch.setattr(_pace, "_LONGEST_OVERRUN", 1)
-    monkeypatch.setattr(_rounds, "clear_sums", lambda *given: overruns.append(clear_sums(*given)))
+    monkeypatch.setattr(
+        _rounds, "clear_records", lambda *given: overruns.append(clear_records(*given))
+    )
     run = icg.simulate(game, 4e18, times=[4e18], seed=2, max_time=2)
     assert overruns
     assert 1e14 < run.steps < 4e18
@@ -136,6 +138,8 @@ def test_a_round_that_is_played_again_changes_nothing(threads, set_threads, monk
     # The first batch of each round is given all the time it needs, and so is added to the sums.
     patience = itertools.cycle([math.inf, 0])
     monkeypatch.setattr(_pace.Pace, "patience", lambda _: next(patience))
-    monkeypatch.setattr(_rounds, "clear_sums", lambda *given: retries.append(clear_sums(*given)))
+    monkeypatch.setattr(
+        _rounds, "clear_records", lambda *given: retries.append(clear_records(*given))
+    )
     assert_same_run(icg.simulate(GAME, 3e6, max_time=1e3, **options), expected)
     assert retries

@@ -10,7 +10,7 @@ from scipy import stats
 from fastmemo._arrays import read_only
 from fastmemo.icg import Game
 from fastmemo.icg._parallel import Parallel
-from fastmemo.kernels.icg import NOT_YET, Probes, Records
+from fastmemo.kernels.icg import NOT_YET, Probes, Records, Request
 from fastmemo.kernels.icg.bitplanes import CHUNK_SITES, WORD_SITES
 from fastmemo.reference import icg as reference
 from tests.icg.checks import SIGNIFICANCE, p_value
@@ -43,7 +43,9 @@ def first_state(game, start, replicas, first_replica=0):
 
 def play(game, state, now, stop, times=(), probes=None, **wanted):
     records = Records(np.zeros((len(times), 2), np.int64), **wanted)
-    Parallel(game).advance(state, now, stop, read_only(np.array(times, np.int64)), records, probes)
+    Parallel(game).advance(
+        state, Request(now, stop, read_only(np.array(times, np.int64)), records, probes)
+    )
     return records
 
 

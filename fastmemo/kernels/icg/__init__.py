@@ -5,7 +5,7 @@ moves are *live* and what they propose (`blocks`), and a branch-free loop applie
 (`moves`). A move that is not live would change nothing on any lattice, so it only passes time.
 
 Where nearly every move is refused, a block instead picks from `lists` of the possible moves, and
-makes every one that it picks (`cold`).
+makes every one that it picks (`cold`). The `engine` chooses each block, and takes its records.
 
 What a seed produces is fixed by `generator`, `blocks`, `lists`, `cold` and the defaults of `Rules`.
 A change to it needs a new ``stream_version`` of the engine.
@@ -21,7 +21,7 @@ from fastmemo.kernels.icg.equilibrium import weight_ratios
 from fastmemo.kernels.icg.generator import CERTAIN, GENERATOR_WORDS, seed_generators
 from fastmemo.kernels.icg.layout import COLD_CURSOR, CURSOR, Rules, State
 from fastmemo.kernels.icg.parallel import advance_in_sweeps, new_strip
-from fastmemo.kernels.icg.records import NOT_YET, Probes, Records
+from fastmemo.kernels.icg.records import NOT_YET, Probes, Records, Request
 from fastmemo.kernels.icg.starts import draw_lattices
 from fastmemo.kernels.icg.sweeps import SweepRules
 from fastmemo.kernels.icg.widths import EMPTY, NOT_BINARY, lattice_widths
@@ -37,6 +37,7 @@ __all__ = [
     "NOT_YET",
     "Probes",
     "Records",
+    "Request",
     "Rules",
     "State",
     "SweepRules",

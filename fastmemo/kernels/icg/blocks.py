@@ -32,13 +32,13 @@ _BYTES = 8 * LANES
 _EVEN = np.uint64(2**63)
 _LOWEST_BITS = 0x0101010101010101  # of each byte
 
+# A load waits for a recent store that is a multiple of 4 KiB away. In this order, no loop has one.
 BLOCK = np.dtype([
     # An entry for each live move:
     ("slots", np.uint32, BLOCK_MOVES),  # the particle picked, counted from 1
     ("directions", np.int8, BLOCK_MOVES),
-    ("permits", np.int8, BLOCK_MOVES),  # bit 1 + c allows the move if it changes the energy by c
     ("offsets", np.int64, BLOCK_MOVES),  # how many of the block's moves come before it
-    ("codes", np.uint16, BLOCK_MOVES),  # These three are `moves.prepare_moves`'s.
+    ("codes", np.uint16, BLOCK_MOVES),  # `moves.prepare_moves` works out these three.
     ("aheads", np.uint32, BLOCK_MOVES),
     ("gaps", np.int32, BLOCK_MOVES),
     # The *trace*. Entry k holds the width after k live moves, and the energy up to a constant.
@@ -50,6 +50,7 @@ BLOCK = np.dtype([
     ("waits", np.float64, BLOCK_MOVES // 4),  # the logarithm of a uniform number
     ("kinds", np.float64, BLOCK_MOVES // 4),  # a uniform number
     ("picks", np.uint64, BLOCK_MOVES // 4),  # random bits
+    ("permits", np.int8, BLOCK_MOVES),  # Bit 1 + c lets a live move change the energy by c.
     ("live", np.int64),  # the number of live moves,
     ("length", np.int64),  # and of all moves
     ("dense", np.bool_),

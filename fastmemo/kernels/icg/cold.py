@@ -59,7 +59,7 @@ def draw_events(generator: Any, events: int, block: Block) -> Any:
     return generator
 
 
-@kernel(inner=True)  # A call of its own has the registers to itself.
+@kernel(inline=True)
 def play_events(
     rules: Rules,
     row: NDArray[np.int32],

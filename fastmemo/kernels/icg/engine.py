@@ -29,6 +29,7 @@ from fastmemo.kernels.icg.records import (
     NEVER,
     Probes,
     Records,
+    Request,
     note_passage,
     record_probes,
     record_width,
@@ -54,21 +55,9 @@ class _Task(NamedTuple):
     most_blocks: int
 
 
-def advance(
-    rules: Rules,
-    state: State,
-    now: int,
-    stop: int,
-    times: NDArray[np.int64],
-    records: Records,
-    probes: Probes | None,
-) -> Iterator[int]:
-    """Take each replica from step ``now`` to ``stop``, filling the records at ``times``.
-
-    ``times`` are ordered and lie in that range, ends included. No draw depends on any argument
-    after ``state``, so neither does a trajectory. A replica that takes long pauses now and then,
-    and its step is yielded.
-    """
+def advance(rules: Rules, state: State, request: Request) -> Iterator[int]:
+    """Play each replica. One that takes long pauses now and then, and its step is yielded."""
+    now, stop, times, records, probes = request
     replicas, particles = state.positions.shape
     recount = _MOVES_WORTH_A_RECOUNT + particles // _PARTICLES_COUNTED_IN_A_MOVE
     most_blocks = _BLOCKS_BETWEEN_PAUSES * (1 + particles // _PARTICLES_WORTH_A_PAUSE)
@@ -77,10 +66,8 @@ def advance(
     # Without lists there is less to compile. But areas are summed for a range of temperatures,
     # and then one kernel should serve them all.
     lists = new_lists(particles) if rules.may_turn_cold or len(records.area) else None
-    place = 0, now * rules.moves, 0
-    while (place := _advance(rules, state, task, records, probes, row, lists, *place))[
-        0
-    ] < replicas:
+    fixed, place = (rules, state, task, records, probes, row, lists), (0, now * rules.moves, 0)
+    while (place := _advance(*fixed, *place))[0] < replicas:
         yield place[1] // rules.moves
 
 
@@ -98,6 +85,7 @@ def _advance(
     recorded: int,
 ) -> tuple[int, int, int]:
     """Go on from replica ``first``, its moves made and its next record. Return the same three."""
+    # The row is int32, so a ring's is kept near zero.
     block, start = simd.stack_array(1, BLOCK)[0], task.now * rules.moves
     for replica in range(first, len(state.positions)):
         positions, inner = state.positions[replica], row[1:-1]
@@ -137,7 +125,7 @@ def _play(
     """Play the replica whose particles stand at ``row + shift``, to its end or to a pause."""
     cursor, cold, times = state.cursors[replica], state.cold_cursors[replica], task.times
     goal, wants_energy, sums_area = task.stop * rules.moves, len(records.energy), len(records.area)
-    energy, counted, passed = 0, False, 0
+    energy, counted, passed = 0, False, 0  # The energy is only counted when a record needs it.
     for _ in range(task.most_blocks):
         origin, generator = cursor.origin, load_generator(state.generators[replica])
         if made == origin:
@@ -155,7 +143,7 @@ def _play(
             last = live_before(block, made - origin, 0, block.live)
 
         while made - origin < block.length:
-            # Choose the stretch: the live moves from `first` that are among the block's `until`.
+            # The stretch starts at live move `first`, and ends `until` moves into the block.
             first, until, level = last, min(goal - origin, block.length), _NO_LEVEL
             if len(records.levels):
                 step, within = divmod(made, rules.moves)
@@ -169,12 +157,10 @@ def _play(
                     until = min(until, made - within + rules.moves - origin)
             if made == goal and recorded == len(times):
                 return False, made, recorded
-            looks_up = False
-            if probes is None:
-                crowded = (
-                    _move_of(rules, times, recorded + _RECORDS_WORTH_A_TRACE) - origin <= until
-                )
-                looks_up = follows_energy if wants_energy else crowded
+            crowd = _move_of(rules, times, recorded + _RECORDS_WORTH_A_TRACE)
+            looks_up = probes is None and (
+                follows_energy if wants_energy else crowd - origin <= until
+            )
             if not looks_up:
                 until = min(until, _move_of(rules, times, recorded) - origin)
 
@@ -188,9 +174,9 @@ def _play(
             block.widths[last] = width = row_width(row)
             if block.dense and (width >= level or sums_area):
                 list_offsets(block, first if sums_area else last - 1, last)
-            made = origin + (
-                min(until, block.length) if width < level else block.offsets[last - 1] + 1
-            )
+            if width >= level:
+                until = block.offsets[last - 1] + 1
+            made = origin + min(until, block.length)
 
             if sums_area:
                 records.area[replica] += _area_change(rules, block, origin, first, last, task.stop)

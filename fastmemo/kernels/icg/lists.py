@@ -28,7 +28,7 @@ from fastmemo.kernels.icg.surroundings import (
     walls_beside,
 )
 
-_UNLISTED, _END = np.uint64(0), np.uint64(7)  # the first kind, and one past the last
+_UNLISTED, _KIND_COUNT = np.uint64(0), 7
 _KINDS = (ENERGY_CHANGES + np.array([[2], [5]])).astype(np.uint8) * (ENERGY_CHANGES != IMPOSSIBLE)
 _TWO = np.uint64(2)
 
@@ -71,9 +71,9 @@ class Lists(NamedTuple):
 def new_lists(particles: int) -> Lists:
     bits = particles.bit_length()
     return Lists(
-        np.empty(int(_END) << bits, np.uint32),
+        np.empty(_KIND_COUNT << bits, np.uint32),
         np.zeros(2 * particles + 2, np.uint32),
-        np.zeros(_END, np.uint64),
+        np.zeros(_KIND_COUNT, np.uint64),
         np.uint64(bits),
     )
 
@@ -95,7 +95,7 @@ def list_moves(rules: Rules, row: NDArray[np.int32], lists: Lists, low: int, hig
 def save_lists(lists: Lists, order: NDArray[np.uint32]) -> None:
     """Write the lists end to end, over zeros. Their order decides what a draw picks."""
     at = np.uint64(0)
-    for kind in range(_END):
+    for kind in range(np.uint64(len(lists.counts))):  # LLVM would unroll a constant count.
         for rank in range(lists.counts[kind]):
             order[at], at = lists.members[kind << lists.bits | rank], at + NEXT
 
@@ -153,7 +153,7 @@ def make_move(rules: Rules, row: NDArray[np.int32], lists: Lists, move: Any) -> 
 
 @kernel(inline=True)
 def _clear(lists: Lists) -> None:
-    for kind in range(_END):
+    for kind in range(np.uint64(len(lists.counts))):
         for rank in range(lists.counts[kind]):
             lists.places[lists.members[kind << lists.bits | rank]] = 0
         lists.counts[kind] = 0

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
+from fastmemo.kernels import simd
 from fastmemo.kernels.icg.callbacks import call
 from fastmemo.kernels.search import first_reaching
 
@@ -54,6 +55,16 @@ class Records(NamedTuple):
     passage: NDArray[Any] = _unwanted(2)  # [replica, level]: the first step to reach it, or NOT_YET
 
 
+class Request(NamedTuple):
+    """Steps for an engine to play. ``times`` are ordered and lie among them, ends included."""
+
+    now: int
+    stop: int
+    times: NDArray[np.int64]
+    records: Records
+    probes: Probes | None
+
+
 @kernel(inline=True)
 def record_width(records: Records, replica: int, index: int, width: int, energy: int) -> None:
     """Record the width at time number ``index``, and the energy if it is wanted."""
@@ -71,17 +82,11 @@ def record_probes(
     probes: Probes, replica: int, index: int, positions: NDArray[Any], shift: int
 ) -> None:
     """Record particles that stand at ``positions + shift``. A replica's index 0 comes first."""
-    particles, sites = np.uint64(len(positions)), probes.sites
-    if len(probes.lattice) or len(probes.occupancy):
-        turns = (positions[0] + shift) // sites if shift or positions[0] < 0 else 0
-        for particle in range(particles):
-            site = np.uint64(positions[particle] + shift - turns * sites)
-            while site >= np.uint64(sites):
-                site -= np.uint64(sites)
-            if len(probes.lattice):
-                probes.lattice[replica, index, site] = 1
-            if len(probes.occupancy):
-                probes.occupancy[index, site] += 1
+    sites = probes.sites
+    if len(probes.lattice):
+        _count_sites(positions, shift, probes.lattice[replica, index])
+    if len(probes.occupancy):
+        _count_sites(positions, shift, probes.occupancy[index])
     if len(probes.paths):
         write_shifted(positions, shift, probes.paths[replica, index])
     for tag in range(len(probes.tags)):
@@ -98,6 +103,16 @@ def record_probes(
             probes.custom[function, replica, index] = call(
                 probes.functions[function], probes.argument.ctypes.data, len(positions)
             )
+
+
+@kernel(inline=True)
+def _count_sites(positions: NDArray[Any], shift: int, counts: NDArray[Any]) -> None:
+    sites = np.uint64(len(counts))
+    if np.uint64(positions[0] + shift) >= sites:  # Take away a ring's whole turns.
+        shift -= (positions[0] + shift) // len(counts) * len(counts)
+    for particle in range(np.uint64(len(positions))):
+        site = np.uint64(positions[particle] + shift)
+        counts[simd.minimum(site, site - sites)] += 1
 
 
 @kernel(inline=True)
