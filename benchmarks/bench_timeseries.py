@@ -352,6 +352,10 @@ def simulated_structural_case(task, size, frequency, period, input_count):
     return Case(task, name, make, mine, peers, about_as_good)
 
 
+def equally_good(mine, theirs):
+    close(0.05)(mine[: len(theirs)].mean(), theirs.mean())
+
+
 def about_as_good(mine, theirs):
     assert np.mean(mine) < 2 * np.mean(theirs)
 
@@ -532,7 +536,7 @@ TABLES = [
     ),
     Table(
         "Plain backtest of a panel, refitting at five origins",
-        [backtest_case("Ornstein-Uhlenbeck")],
+        [dataclasses.replace(backtest_case("Ornstein-Uhlenbeck"), agree=equally_good)],
         {"statsforecast": 50},
         "On even times, the process with its noise is an ARIMA(1,0,1), which statsforecast fits to "
         "a twentieth of the series. Both start from one long pandas table.",

@@ -118,7 +118,7 @@ def rcv_learning_curve(curve: RCVLearningCurve, *, ax: Axes | None = None) -> Ax
         ax.fill_between(
             ratios, error - spread, error + spread, color=line.get_color(), alpha=0.2, linewidth=0
         )
-    ax.axhline(curve.baseline_error[0], color="0.45", linestyle=":", label="naive forecast")
+    ax.axhline(curve.baseline_error[0], color="0.45", ls=":", label="naive, with nothing removed")
     ax.set_xlabel("missing ratio")
     ax.set_ylabel(curve.metric, parse_math=False)
     ax.legend(title="mean ± s.d. over folds")

@@ -13,10 +13,11 @@ from fastmemo._threads.blas import serial_blas
 from fastmemo.timeseries._calendar import as_period
 from fastmemo.timeseries._folds import Estimates, Fold, run_side_by_side
 from fastmemo.timeseries._kalman import Parameters
-from fastmemo.timeseries._learners import Rows, as_learner
+from fastmemo.timeseries._learners import as_learner
 from fastmemo.timeseries._ledger import Ledger, Plan
 from fastmemo.timeseries._metrics import Metric
 from fastmemo.timeseries._results import RCVResult
+from fastmemo.timeseries._series import Rows
 from fastmemo.timeseries._splits import Folds, Splitter
 
 MAX_FOLDS = 10**7

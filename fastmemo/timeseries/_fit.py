@@ -39,19 +39,15 @@ def forecast_windows(process: Parameters | None, splitter: Splitter) -> Array | 
     forecasts, longest = np.zeros(columns_of(rows.y).shape), int(splitter.candidates.max())
     if rows.has_repeats or longest > _LONGEST_WINDOW:
         return None
-    parts = spans(len(windows.starts), _POINTS_A_TASK // (longest * _TRIALS_A_FIT**refits) + 1)
+    trials = longest * (_TRIALS_A_FIT if refits else 1)
+    parts = spans(len(windows.starts), _POINTS_A_TASK // trials + 1)
     columns = zip(map(read_only, columns_of(rows.y)), forecasts, strict=True)
 
     def run(task: tuple[tuple[Array, Array], slice]) -> None:
         (y, out), part = task
-        own, processes = (
-            windows.take(part),
-            np.empty((part.stop - part.start, 4)),
-        )
+        own, processes = windows.take(part), np.full((part.stop - part.start, 4), process or 0.0)
         if refits:
             fit_windows(rows.gaps, y, own, processes)
-        else:
-            processes[:] = process
         forecast_processes(rows.t, rows.gaps, y, own, processes, np.empty((longest, 2)), out)
 
     large = refits or worth_threads(len(parts) * len(forecasts), longest)
@@ -89,13 +85,9 @@ def fit_parameters(columns: list[Column], given: Given) -> Parameters:
 def _joined(columns: list[Column]) -> Column:
     """Return one series, whose infinite gaps keep the columns independent."""
     t, gaps, y, repeats, variances, _ = zip(*columns, strict=True)
-    return Column(
-        np.concatenate(t),
-        np.concatenate([*(own[:-1] for own in gaps), [np.inf]]),
-        read_only(np.concatenate(y)),
-        any(repeats),
-        None if variances[0] is None else np.concatenate(variances),
-    )
+    apart = np.concatenate([*(own[:-1] for own in gaps), [np.inf]])
+    noise = None if variances[0] is None else np.concatenate(variances)
+    return Column(np.concatenate(t), apart, read_only(np.concatenate(y)), any(repeats), noise)
 
 
 def _fit_uncertain(column: Column, profile: Profile) -> Parameters:

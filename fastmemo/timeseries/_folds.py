@@ -16,7 +16,8 @@ from fastmemo.kernels.timeseries.decay import FORGOTTEN
 from fastmemo.kernels.timeseries.folds import LANES, filter_folds, forecast_folds, join_beliefs
 from fastmemo.kernels.timeseries.survey import measure_gaps
 from fastmemo.timeseries._kalman import Parameters, worth_threads
-from fastmemo.timeseries._learners import Estimate, Rows
+from fastmemo.timeseries._learners import Estimate
+from fastmemo.timeseries._series import Rows
 from fastmemo.timeseries._splits import Folds
 
 _FORECASTS_AT_ONCE = 2**15  # They stay in the cache until they are scored.

@@ -70,10 +70,9 @@ class Parameters(NamedTuple):
 
         def of_column(column: Column) -> float:
             if column.variances is not None:
-                found = self.filter_uncertain(column)
-                return _density(
-                    len(column.y), self.variance**0.5, found[0], found[1] / self.variance
-                )
+                log_det, squares, _, _ = self.filter_uncertain(column)
+                count, variance = len(column.y), self.variance
+                return _density(count, variance**0.5, log_det, squares / variance)
             _, gaps, y, *_ = column.without_copies() if has_copies else column
             terms, ratios = np.empty(4 * TRIALS), np.array([self.ratio] * TRIALS)
             likelihood_terms(gaps, y, self.mean, scale, rate_of(self.length), ratios, terms)
@@ -101,8 +100,7 @@ class Parameters(NamedTuple):
             return means
         process, forward, backward = self.for_filter, np.empty((len(t), 2)), np.empty((len(t), 2))
         if len(t) <= _SHORT_SERIES and len(t_new) <= _SPAN and variances is None:
-            out = forward, backward, means, deviations
-            smooth(t, gaps, y, t_new, process, self.variance, *out)
+            smooth(t, gaps, y, t_new, process, self.variance, forward, backward, means, deviations)
             return means
 
         # Each filter stops at the last new time that it meets, so a forecast needs only one.

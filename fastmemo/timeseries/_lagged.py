@@ -1,4 +1,4 @@
-"""A forecaster made from any regressor."""
+"""Forecasters made from any regressor: on time, and on earlier values."""
 
 from collections.abc import Iterable
 from copy import deepcopy
@@ -12,7 +12,7 @@ from fastmemo._arrays import Array, Clock, as_count, as_flag, require_memory
 from fastmemo.kernels.timeseries.forecasts import recur
 from fastmemo.timeseries._calendar import EVEN_ENOUGH
 from fastmemo.timeseries._panel import Panel, as_index
-from fastmemo.timeseries._series import MAX_VALUES
+from fastmemo.timeseries._series import MAX_VALUES, Column, Rows
 
 _OPEN_SHARE = 0.8  # Of a market's usual hours, the least that its holidays leave.
 # These predict by their weights alone, far sooner than scikit-learn has checked a row.
@@ -37,7 +37,7 @@ def _is_linear(regressor: Regressor) -> bool:
     return regressor.__module__.startswith("sklearn.") and type(regressor).__name__ in _LINEAR
 
 
-def fitted_copy(regressor: Regressor, features: Array, target: Array) -> Any:
+def _fitted_copy(regressor: Regressor, features: Array, target: Array) -> Any:
     """Return a clone of a regressor, which may change the features that it is given."""
     from sklearn import clone, config_context
 
@@ -50,6 +50,15 @@ def fitted_copy(regressor: Regressor, features: Array, target: Array) -> Any:
     copy.copy_X = False
     with config_context(assume_finite=True):
         return copy.fit(features, np.array(target))
+
+
+def regress_on_time(
+    regressor: Regressor, column: Column, t_new: Array, inputs: Array | None
+) -> Array:
+    """Estimate values from their times and their inputs."""
+    pairs = (column.t, column.inputs), (t_new, inputs)
+    known, new = (np.column_stack([t] if own is None else [t, own]) for t, own in pairs)
+    return np.ravel(_fitted_copy(regressor, known, column.y).predict(new))
 
 
 @dataclass(frozen=True)
@@ -94,13 +103,13 @@ class Lagged:
         object.__setattr__(self, "lags", tuple(sorted(set(lags))) if several else lags[0])
 
 
-def forecast_lagged(model: Lagged, y: Array, inputs: Array) -> Array:
-    """Continue ``y[row, column]`` for as many more rows as ``inputs`` has.
-
-    A column may start late, but has no other NaN.
-    """
+def forecast_lagged(model: Lagged, training: Rows, y: Array, test: Rows) -> Array:
+    """Continue ``y[row, column]``, whose columns may start late, but have no other NaN."""
     if not model.joint and y.shape[1] > 1:
-        return np.hstack([forecast_lagged(model, column[:, np.newaxis], inputs) for column in y.T])
+        return np.hstack([forecast_lagged(model, training, own[:, None], test) for own in y.T])
+    inputs = np.empty((len(y) + len(test.t), 0))
+    if training.inputs is not None and test.inputs is not None:
+        inputs = np.vstack([training.inputs, test.inputs])
     first = int(np.isnan(y).any(axis=1).argmin())
     y, inputs = y[first:], inputs[first:]
     known, longest = len(y), model.lags if isinstance(model.lags, int) else max(model.lags)
@@ -114,7 +123,7 @@ def forecast_lagged(model: Lagged, y: Array, inputs: Array) -> Array:
     # Each feature is contiguous, which is quicker to build, and for most regressors to read.
     features = [*(y[longest - lag : known - lag].T for lag in lags), inputs[longest:known].T]
     fitted = [
-        fitted_copy(model.regressor, np.concatenate(features).T, own[longest:]) for own in y.T
+        _fitted_copy(model.regressor, np.concatenate(features).T, own[longest:]) for own in y.T
     ]
     if _is_linear(model.regressor):
         weights, lagged = np.array([own.coef_ for own in fitted]), len(lags) * len(fitted)

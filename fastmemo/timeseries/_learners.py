@@ -7,7 +7,7 @@ if what they wrap does.
 import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,33 +16,21 @@ from fastmemo.timeseries._fit import fit_or_hold, forecast_windows
 from fastmemo.timeseries._kalman import Parameters
 from fastmemo.timeseries._lagged import (
     Lagged,
-    Regressor,
-    fitted_copy,
     forecast_lagged,
     is_regressor,
+    regress_on_time,
     require_even_times,
 )
 from fastmemo.timeseries._naive import naive, naive_windows, seasonal, seasonal_windows
 from fastmemo.timeseries._ornstein import OrnsteinUhlenbeck
 from fastmemo.timeseries._panel import Panel, as_index
 from fastmemo.timeseries._process import Process, Refitted
-from fastmemo.timeseries._series import Column, columns_of, take
+from fastmemo.timeseries._series import Column, Rows, columns_of, take
 from fastmemo.timeseries._splits import Splitter
 from fastmemo.timeseries._structural import Structural
 
 # With fewer values, a fold that fits a process, or one that does not, mostly holds the GIL.
 _HEAVY, _LIGHT = 1_000, 15_000
-
-
-class Rows(NamedTuple):
-    """What is known of some rows in advance. ``times`` is None unless a function wants dates."""
-
-    t: Array
-    inputs: Array | None
-    times: Array | None
-
-    def take(self, which: Array | slice) -> Self:
-        return type(self)(take(self.t, which), take(self.inputs, which), take(self.times, which))
 
 
 Estimate = Callable[[Rows, Array, Rows], Array]
@@ -61,10 +49,6 @@ class Learner(NamedTuple):
     fixed: Parameters | None = None
 
 
-def _built_in(estimate: Any, all_windows: Any = None) -> Learner:
-    return Learner(partial(_by_column, estimate), _LIGHT, all_windows)
-
-
 def as_learner(learner: Any, role: str, panel: Panel, period: float | None) -> Learner:
     """Check an ``imputer=`` or ``model=`` argument against the series that it will meet."""
     rows = panel.rows
@@ -76,25 +60,18 @@ def as_learner(learner: Any, role: str, panel: Panel, period: float | None) -> L
         at_once = partial(forecast_windows, fixed) if fixed or refits else None
         estimate = partial(_by_column, predictor.posterior)
         return Learner(estimate, _LIGHT if fixed else _HEAVY, at_once, fixed)
-    if isinstance(learner, str):
-        if (role, learner) == ("imputer", "linear"):
-            return _built_in(_linear)
-        if (role, learner) == ("model", "naive"):
-            return _built_in(naive, naive_windows)
-        if (role, learner) == ("model", "seasonal_naive"):
-            return _built_in(
-                partial(seasonal, period, rows.dated), partial(seasonal_windows, period)
-            )
-    elif isinstance(learner, Lagged) and role == "model":
+    repeat = partial(seasonal, period, rows.dated), partial(seasonal_windows, period)
+    named: dict[str, Any] = {"naive": (naive, naive_windows), "seasonal_naive": repeat}
+    named = named if role == "model" else {"linear": (_linear, None)}
+    if isinstance(learner, str) and learner in named:
+        return Learner(partial(_by_column, named[learner][0]), _LIGHT, named[learner][1])
+    if isinstance(learner, Lagged) and role == "model":
         require_even_times(panel)
-        return Learner(partial(_checked, partial(_lagged, learner)))
-    elif is_regressor(learner):
-        return Learner(partial(_checked, partial(_by_column, partial(_regressed, learner))))
-    elif callable(learner) and not isinstance(learner, type):
-        takes_inputs = (
-            rows.inputs is not None and "X_known" in inspect.signature(learner).parameters
-        )
-        call = partial(_on_complete_rows, learner, takes_inputs, rows.clock, rows.y.ndim)
+        return Learner(partial(_checked, partial(forecast_lagged, learner)))
+    if is_regressor(learner):
+        return Learner(partial(_checked, partial(_by_column, partial(regress_on_time, learner))))
+    if callable(learner) and not isinstance(learner, type):
+        call = partial(_on_complete_rows, learner, rows.clock, rows.y.ndim)
         return Learner(partial(_checked, call))
     own = '"linear"' if role == "imputer" else 'a Lagged, "naive" or "seasonal_naive"'
     raise (ValueError if isinstance(learner, str) else TypeError)(
@@ -118,28 +95,8 @@ def _linear(column: Column, t_new: Array, inputs: Array | None) -> Array:
     return np.interp(t_new, *column.averaged())
 
 
-def _regressed(regressor: Regressor, column: Column, t_new: Array, inputs: Array | None) -> Array:
-    def features(t: Array, inputs: Array | None) -> Array:
-        return np.column_stack([t] if inputs is None else [t, inputs])
-
-    fitted = fitted_copy(regressor, features(column.t, column.inputs), column.y)
-    return np.ravel(fitted.predict(features(t_new, inputs)))
-
-
-def _lagged(model: Lagged, known: Rows, y: Array, wanted: Rows) -> Array:
-    if known.inputs is None or wanted.inputs is None:
-        return forecast_lagged(model, y, np.empty((len(y) + len(wanted.t), 0)))
-    return forecast_lagged(model, y, np.vstack([known.inputs, wanted.inputs]))
-
-
 def _on_complete_rows(
-    function: Callable[..., Any],
-    takes_inputs: bool,
-    clock: Clock,
-    dimensions: int,
-    known: Rows,
-    y: Array,
-    wanted: Rows,
+    function: Callable[..., Any], clock: Clock, dimensions: int, known: Rows, y: Array, wanted: Rows
 ) -> Any:
     """Call a user's function on copies, so that it can neither change nor reach anything else."""
     complete = np.flatnonzero(~np.isnan(columns_of(y)).any(axis=0))
@@ -152,6 +109,7 @@ def _on_complete_rows(
     t_known, t_wanted = (
         rows.t if rows.times is None else as_index(rows.times, clock) for rows in (known, wanted)
     )
+    takes_inputs = known.inputs is not None and "X_known" in inspect.signature(function).parameters
     inputs = {"X_known": known.inputs, "X_wanted": wanted.inputs} if takes_inputs else {}
     return function(t_known, take(y if dimensions > 1 else y[:, 0], complete), t_wanted, **inputs)
 

@@ -77,14 +77,10 @@ class Ledger:
         if self.kept:
             fields["t"] = [with_zone(rows.times[a:b], rows.clock) for a, b in pairwise(bounds)]
             fields["y"] = [rows.y[a:b].copy() for a, b in pairwise(bounds)]
-            kept = [(times, *map(_joined, rest)) for times, *rest in self.kept.values()]
+            kept = [(times, *map(np.concatenate, rest)) for times, *rest in self.kept.values()]
             for i, name in enumerate(("removed_times", "reconstructions", "predictions")):
                 each = [own[i] for own in kept]
                 fields[name] = [each[at : at + origins] for at in range(0, len(each), origins)]
         if labels is None:
             fields = {name: value[0] for name, value in fields.items()}
         return RCVResult(self.metric.name, series=labels, **fields)
-
-
-def _joined(parts: list[Array]) -> Array:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -74,7 +74,7 @@ class Moves:
         for searches_left in range(_MOST_HIDDEN_PERIODS if given is None else 0, -1, -1):
             frequencies, owners = self._harmonics(periods)
             weights, sizes, rest = self._regress(moves, frequencies)
-            power, noise = self._spectrum(rest[:, 0])
+            power, noise = self._spectrum(rest[:, 0], frequencies)
             noise *= len(rest) / max(len(rest) - 2 * len(frequencies), 1)
             noise += 1e-12 * np.square(moves).mean() + 1e-300
             rivals = searches_left and self._suspects(power, noise, periods, frequencies)
@@ -90,7 +90,9 @@ class Moves:
         kept, real = np.zeros(len(frequencies), bool), []
         for period in sorted(set(owners.tolist())):
             own = owners == period
-            if given is not None or _log_odds(evidence[own]).sum() > _CONVINCING:
+            # A long, smooth cycle needs only its first harmonics, and pays for choosing how many.
+            odds = _log_odds(evidence[own]).cumsum()
+            if given is not None or max(odds[-1], odds.max() - math.log(len(odds))) > _CONVINCING:
                 real.append(period)
                 kept |= own & ((evidence > _WORTH_KEEPING) | (own.sum() <= _FEW_HARMONICS))
         best = np.flatnonzero(kept)[np.argsort(-evidence[kept])[:_MOST_WAVES]]
@@ -134,7 +136,7 @@ class Moves:
         weights = np.linalg.solve(gram + np.diag(_RIDGE * penalties), design.T @ moves)
         return weights[:count], sizes, moves - design @ weights
 
-    def _spectrum(self, moves: Array) -> tuple[Array, Array]:
+    def _spectrum(self, moves: Array, known: Array) -> tuple[Array, Array]:
         """Return the power in each bin, and the mean that noise has there, from local medians."""
         power = np.abs(np.fft.rfft(np.bincount(self.cells, moves), self.size)) ** 2 / len(moves)
         width = min(_NEIGHBOURS * self.size // (self.cells[-1] + 1), len(power))
@@ -142,9 +144,11 @@ class Moves:
         starts = np.arange(count) * (len(power) - width) // (count - 1)
         blocks = np.sort(power[starts[:, np.newaxis] + np.arange(0, width, 2)], axis=1)
         means = blocks[:, blocks.shape[1] // 2] / math.log(2)
-        # A cycle whose phase wanders makes a hump, which is no noise. Cut it down to its flanks.
+        # A cycle whose phase wanders makes a hump, which is no noise. Cut it down to its flanks,
+        # unless it lies among known harmonics, and may be their leak.
         flanks = means.take(np.arange(count) + np.array([[-2], [2]]), mode="clip").max(axis=0)
-        means = np.minimum(means, flanks)
+        is_low = starts < 2 * self._bins(known).min(initial=self.size)
+        means = np.where(is_low, np.minimum(means, flanks), means)
         return power, np.interp(np.arange(len(power)), starts + width / 2, means)
 
     def _bins(self, frequencies: Array) -> Array:

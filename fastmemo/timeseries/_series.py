@@ -75,6 +75,17 @@ class Column(NamedTuple):
         return self.t[starts[:-1]], np.add.reduceat(self.y, starts[:-1]) / np.diff(starts)
 
 
+class Rows(NamedTuple):
+    """What is known of some rows in advance. ``times`` is None unless a function wants dates."""
+
+    t: Array
+    inputs: Array | None
+    times: Array | None
+
+    def take(self, which: Array | slice) -> Self:
+        return type(self)(take(self.t, which), take(self.inputs, which), take(self.times, which))
+
+
 class Timeline(NamedTuple):
     """Times in order, as the user has them and as the clock's floats, ``t``.
 

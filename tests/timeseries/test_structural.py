@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
 
-from benchmarks.real_series import TUNED_ON
+from benchmarks.real_series import TUNED_ON, table
 from fastmemo.reference import timeseries as reference
 from fastmemo.timeseries import OrnsteinUhlenbeck, Structural, rcv
 from tools.timeseries_accuracy import forecast_ratio, path_ratios, periods_found
@@ -217,6 +217,11 @@ def test_every_fold_keeps_the_cycle_of_the_sunspots():
     for y in result.reconstructions[0]:
         assert any(abs(period - 11) < 0.3 for period in Structural().fit(range(len(y)), y).periods)
     assert result.mean_prediction_error < result.mean_baseline_error
+
+
+def test_a_long_smooth_cycle_is_not_outvoted_by_the_harmonics_that_it_lacks():
+    y = table("datasets/sunspots")["value"]
+    assert abs(Structural().fit(y.index, y).periods[-1] / 132 - 1) < 0.05
 
 
 def test_values_whose_logarithms_are_equal_are_continued():
