@@ -441,9 +441,12 @@ TABLES = [
         "The game: cases drawn at random",
         list(random_cases()),
         {LOOP: 1},
-        "Simulations run on one thread, and the loop records what fastmemo does. Under about 5,000 "
-        "steps in all, a call is bound by its 0.1 ms of Python: checking the arguments, seeding "
-        "the streams and building a run that can be saved and resumed. The loop does none of it.",
+        "Simulations run on one thread, and the loop records what fastmemo does. Three things can "
+        "lose. Under about 6,000 steps in all, a call is bound by its 0.1 ms of Python, which "
+        "checks the arguments, seeds the streams and builds a run that can be saved. A passage of "
+        "under 100 moves is bound by drawing a whole block of 1,024, which a seed's stream fixes. "
+        "And a record of the lattice or the density visits each particle, where the loop copies "
+        "its array: that loses if there are 50 particles or more for each move between records.",
     ),
     Table(
         "The game recorded at every step",

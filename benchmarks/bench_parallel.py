@@ -180,6 +180,7 @@ TABLES = [
     Table(
         "The parallel update: random cases",
         [random_case(rng) for rng in np.random.default_rng(SEED).spawn(10)],
-        method="Sizes, fillings, rules, replicas and observables are drawn from the seed.",
+        method="Sizes, fillings, rules, replicas and observables are drawn from the seed. A lone "
+        "short lattice, or a run of few sweeps, gains little and may lose, as above.",
     ),
 ]

@@ -114,6 +114,7 @@ class _Listed(Observable):
             as_count(each, self._argument, minimum=-(2**62)) for each in values.ravel().tolist()
         ]
         self.chosen: Integers = tuple(whole) if values.ndim else whole[0]
+        self.vector, self._extremes = np.array(whole, np.int64), (min(whole), max(whole))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Observable) and self.stored == other.stored
@@ -128,20 +129,15 @@ class _Listed(Observable):
     def stored(self) -> Any:
         return {self.name: self.chosen}
 
-    @property
-    def vector(self) -> Array:
-        """The chosen numbers."""
-        return np.array(self.chosen, np.int64, ndmin=1)
-
     def _labels(self, game: Game) -> list[str]:
         if isinstance(self.chosen, int):
             return [self.name]
         return [f"{self.name}_{each}" for each in self.chosen]
 
     def _shape_within(self, low: int, high: int) -> tuple[int, ...]:
-        for each in (self.vector.min(), self.vector.max()):
-            as_count(int(each), f"in this game, {self._argument}", minimum=low, maximum=high)
-        return np.shape(self.chosen)
+        for each in self._extremes:
+            as_count(each, f"in this game, {self._argument}", minimum=low, maximum=high)
+        return () if isinstance(self.chosen, int) else self.vector.shape
 
 
 class Tagged(_Listed):
@@ -203,7 +199,7 @@ class Current(_Listed):
     def _wiring(self, game: Game, values: Array, start: Array | None) -> dict[str, Any]:
         return {
             "current": np.atleast_3d(values),
-            "bonds": self.vector,
+            "bonds": self.vector.copy(),  # Unpickled, it may be read-only: another type.
             "start": np.array(start, ndmin=2),
             "crossed_at_start": np.empty((len(values), len(self.vector)), np.int64),
         }

@@ -83,7 +83,7 @@ class FirstPassage:
 
 
 def passage_of(run: Ensemble, levels: Levels) -> FirstPassage:
-    widths = levels.vector
+    widths = levels.vector.copy()
     steps = run._state[levels.array][:, np.sort(widths).searchsorted(widths)]
     reached = steps != NOT_YET
     steps[~reached] = run.steps
