@@ -545,7 +545,9 @@ TABLES = [
         "Plain backtest of a panel, with the naive model",
         [backtest_case("naive")],
         {"statsforecast": 5},
-        "All start from one long pandas table, and end with each window's error.",
+        "All start from one long pandas table, and end with each window's error. The NumPy "
+        "lines only count rows. fastmemo also reads and checks the dates, and its arrays of times, "
+        "gaps and losses cost as much again whenever they need fresh pages.",
     ),
     Table(
         "Ornstein-Uhlenbeck log-likelihood of many columns",

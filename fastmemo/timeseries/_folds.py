@@ -12,7 +12,6 @@ import numpy as np
 
 from fastmemo._arrays import Array, read_only
 from fastmemo._threads import spans, thread_map
-from fastmemo.kernels.timeseries.decay import FORGOTTEN
 from fastmemo.kernels.timeseries.folds import LANES, filter_folds, forecast_folds, join_beliefs
 from fastmemo.kernels.timeseries.survey import measure_gaps
 from fastmemo.timeseries._kalman import Parameters, worth_threads
@@ -106,8 +105,7 @@ def _fill_side_by_side(
     join_beliefs(removed[0], removed[1], imputer.mean)
     join_beliefs(missing[0], missing[1], imputer.mean)
     last_means, filled = np.empty(LANES), removed[0, 0]
-    # What lies this far back leaves no trace in float64.
-    past = max(int(t.searchsorted(t[-1] - FORGOTTEN * model.length)) - first - 1, 0)
+    past = max(model.forgotten(t) - first, 0)
     recent = gaps[past:], series[1][past:], series[2][past:], first_fold, model.for_filter
     skipped = LANES * holes.searchsorted(first + past)
     forecast_folds(*recent, filled[past:], missing[0, 0, skipped:], last_means)
@@ -128,7 +126,7 @@ def run_side_by_side(
     keep: bool,
 ) -> Iterator[tuple[int, Estimates]]:
     """Yield a fold, and what `Fold.run` gives from it on. Three passes serve `LANES` folds."""
-    decays = np.exp(np.maximum(t[-1] - t_test, -FORGOTTEN * model.length) / model.length)
+    decays = model.decays(t[-1], t_test)
     total, most = len(folds.ends) - 1, max(_FORECASTS_AT_ONCE // (len(t_test) * y.shape[1]), 1)
     for first in range(0, total, LANES):
         fills = [_fill_side_by_side(imputer, model, t, own, folds.labels, first) for own in y.T]

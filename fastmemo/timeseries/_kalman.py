@@ -8,6 +8,7 @@ import numpy as np
 
 from fastmemo._arrays import Array, read_only
 from fastmemo._threads import thread_map
+from fastmemo.kernels.timeseries.decay import FORGOTTEN
 from fastmemo.kernels.timeseries.kalman import (
     MAX_RATIO,
     TRIALS,
@@ -56,6 +57,14 @@ class Parameters(NamedTuple):
         ratio = self.ratio
         return self.mean, rate_of(self.length), 1 / (1 + ratio), ratio / (1 + ratio)
 
+    def forgotten(self, t: Array) -> int:
+        """Return how many of the first times leave no trace in float64 by the last."""
+        return max(int(t.searchsorted(t[-1] - FORGOTTEN * self.length)) - 1, 0)
+
+    def decays(self, time: float, later: Array) -> Array:
+        """Return how much of a departure from the mean is left at later times."""
+        return np.exp(np.maximum(time - later, -FORGOTTEN * self.length) / self.length)
+
     def log_likelihood(self, series: Series) -> float:
         """Return the log-density of all columns."""
         y, has_copies = series.y, series.has_repeats and not self.noise_variance
@@ -99,11 +108,15 @@ class Parameters(NamedTuple):
         if not len(t_new):
             return means
         process, forward, backward = self.for_filter, np.empty((len(t), 2)), np.empty((len(t), 2))
+        if len(t) and t_new[0] > t[-1] and variances is None and not len(deviations):
+            past = self.forgotten(t)
+            filter_series(gaps[past:], y[past:], process, False, forward[past:])
+            return self.mean + forward[-1, 0] * self.decays(t[-1], t_new)
         if len(t) <= _SHORT_SERIES and len(t_new) <= _SPAN and variances is None:
             smooth(t, gaps, y, t_new, process, self.variance, forward, backward, means, deviations)
             return means
 
-        # Each filter stops at the last new time that it meets, so a forecast needs only one.
+        # Each filter stops at the last new time that it meets.
         first, last = t.searchsorted((t_new[0], t_new[-1]), "right").tolist()
 
         def run_filter(back: bool) -> None:

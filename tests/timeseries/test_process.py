@@ -76,12 +76,13 @@ def test_messy_columns_match_the_dense_process():
 
 
 @pytest.mark.parametrize("size", [3, _SHORT_SERIES + 1])
-@pytest.mark.parametrize("shares", [[-3, -1e-4], [0.5, 0.75], [1, 1.001], [], 0.25])
+@pytest.mark.parametrize("shares", [[-3, -1e-4], [0.5, 0.75], [1, 1.001], [1.001, 9], [], 0.25])
 def test_new_times_on_any_side(shares, size):
     t, y, t_new = np.arange(size), np.resize(Y, size), np.multiply(shares, size - 1)
     mean, std = NOISY.predict(t, y, t_new, return_std=True)
     expected = reference.interpolate(t, y, 1, 0.25, np.atleast_1d(t_new))
     assert_allclose([mean, std**2], expected, atol=1e-14)
+    assert_allclose(NOISY.predict(t, y, t_new), mean, atol=1e-14)
 
 
 @pytest.mark.parametrize("process", [GENERAL, OrnsteinUhlenbeck(5, 3, 4)])
@@ -118,6 +119,13 @@ def test_errors_match_the_dense_process(process, shape):
             covariance(process, t[known]) + np.diag(own[known]), z[known]
         )
     assert process.log_likelihood(t, y, errors=errors) == pytest.approx(total, rel=1e-11)
+
+
+@pytest.mark.parametrize("noise", [0, 0.3, 1e6])
+def test_a_forecast_from_the_recent_past_is_that_from_all_of_it(noise):
+    process, t = dataclasses.replace(GENERAL, noise_variance=noise), np.arange(3000)
+    y, t_new = process.sample(t, rng=0), [3000, 3004, 1e9]
+    assert_allclose(process.predict(t, y, t_new), process.predict(t, y, t_new, return_std=True)[0])
 
 
 def test_no_data_gives_the_prior():
