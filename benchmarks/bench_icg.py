@@ -445,8 +445,9 @@ TABLES = [
         "lose. Under about 6,000 steps in all, a call is bound by its 0.1 ms of Python, which "
         "checks the arguments, seeds the streams and builds a run that can be saved. A passage of "
         "under 100 moves is bound by drawing a whole block of 1,024, which a seed's stream fixes. "
-        "And a record of the lattice or the density visits each particle, where the loop copies "
-        "its array: that loses if there are 50 particles or more for each move between records.",
+        "And with few moves between records, a record's own cost decides: the engine pauses for "
+        "one that reads the positions, and for a lattice or a density it visits each particle, "
+        "where the loop copies its array.",
     ),
     Table(
         "The game recorded at every step",
