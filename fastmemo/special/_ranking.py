@@ -16,7 +16,7 @@ from fastmemo._threads import spans, thread_map
 from fastmemo._threads.sorting import sort_stably
 from fastmemo.kernels.sorting.selection import select_by_cutoff, select_few, sort_keys, take_rows
 from fastmemo.kernels.special.ranks import rank_by_counting
-from fastmemo.special._arguments import as_axes
+from fastmemo.special._arguments import DOUBLE, SINGLE, as_axes
 from fastmemo.special._softmax import log_softmax
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _PIECE_ENTRIES = 2**19
 """The most of one row that a heap takes in one task."""
 _LEAST_PARTITIONED = 2**11
 """Fewer entries are sorted whole in the time that partitioning takes to set up."""
-_MOST_IN_HEAP = 2**12
+_LEAST_IN_HEAP, _MOST_IN_HEAP = 3, 2**12
 _HEAP_SHARE = 64
 """A heap beats partitioning if it keeps at most one entry in this many."""
 
@@ -101,53 +101,61 @@ def rank_scores(
     """
     values = as_ordered(scores, "scores")
     if axis is None:
-        values, axis = values.ravel(), 0
-    if isinstance(axis, tuple):
-        raise TypeError(f"axis must be an integer or None, not {axis!r}")
-    if values.ndim == 0:
-        raise ValueError("scores must be an array, not a single number")
-    if type(axis) is not int or not -values.ndim <= axis < values.ndim:
-        (axis,) = as_axes(axis, values.ndim)
-    beta, length = as_real(beta, "beta"), values.shape[axis]
+        values, axis = values.ravel(), -1
+    elif type(axis) is not int or not -values.ndim <= axis < values.ndim:
+        _check_axis(axis, values.ndim)
+    along_last = values.swapaxes(axis, -1)
+    shape, length = along_last.shape[:-1], along_last.shape[-1]
     if length > MAX_LENGTH:
         raise ValueError(f"scores has {length:,} entries to rank, and the limit is {MAX_LENGTH:,}")
+    beta = beta if type(beta) is float and beta == 1.0 else as_real(beta, "beta")
     top = length if top is None else min(as_count(top, "top"), length)
-    require_memory(values.size * (4 + 12 * top / max(length, 1)), "ranking", "rank fewer scores")
+    if is_large := values.size > _BLOCK_ENTRIES:
+        require_memory(values.size * (4 + 12 * top / length), "ranking", "rank fewer scores")
 
-    along_last = values.swapaxes(axis, -1)
-    rows = along_last.reshape(values.size // max(length, 1), length)
+    rows = along_last.reshape(math.prod(shape), length)
     order = np.empty((len(rows), top), np.intp)
-    log_prob = np.empty(order.shape, np.float32 if values.dtype.char == "f" else np.float64)
-    if values.size <= _BLOCK_ENTRIES:
-        is_ranked = not values.size or _rank(rows, beta, order, log_prob)
-    else:
+    log_prob = np.empty(order.shape, SINGLE if values.dtype == SINGLE else DOUBLE)
+    if is_large:
         blocks = spans(len(rows), max(_BLOCK_ENTRIES // length, 1))
         is_ranked = all(thread_map(lambda i: _rank(rows[i], beta, order[i], log_prob[i]), blocks))
+    else:
+        is_ranked = not values.size or _rank(rows, beta, order, log_prob)
     if not is_ranked:
         position = ", ".join(map(str, np.argwhere(np.isnan(values))[0]))
         raise ValueError(f"scores must not hold NaN, but scores[{position}] is NaN or missing")
-    if values.ndim != 2:
-        shape = (*along_last.shape[:-1], top)
-        order, log_prob = order.reshape(shape), log_prob.reshape(shape)
-    return Ranking(order.swapaxes(axis, -1), log_prob.swapaxes(axis, -1))
+    if not shape:
+        return Ranking(order[0], log_prob[0])
+    shape += (top,)
+    return Ranking(
+        order.reshape(shape).swapaxes(axis, -1), log_prob.reshape(shape).swapaxes(axis, -1)
+    )
+
+
+def _check_axis(axis: int, ndim: int) -> None:
+    if isinstance(axis, tuple):
+        raise TypeError(f"axis must be an integer or None, not {axis!r}")
+    if ndim == 0:
+        raise ValueError("scores must be an array, not a single number")
+    as_axes(axis, ndim)
 
 
 def _rank(rows: Array, beta: float, order: Array, log_prob: Array) -> bool:
     """Write as many of each row's best as ``order`` holds. Return False if there is a NaN."""
-    is_float, descending = rows.dtype.kind == "f", beta >= 0
-    scores = read_only(rows if is_float or rows.itemsize == 8 else rows.astype(np.int64))
-    length, top = scores.shape[1], order.shape[1]
-    # Counting beats sorting on rows of up to 16, and on longer ones until it costs a sort's set-up.
-    is_counted = scores.size * (length - 16) < 2**15
+    scores = read_only(rows if rows.itemsize >= 4 else rows.astype(np.int32))
+    length, top, descending = scores.shape[1], order.shape[1], beta >= 0
+    # Counting wins on rows of up to 16, and on longer ones while it costs less than setting up.
+    is_counted = scores.size * (length - 16) < (2**13 if top <= _LEAST_IN_HEAP else 2**15)
     if top == length and not is_counted:
         if _has_nan(scores):
             return False
-        room = log_prob if is_float else None
+        room = log_prob if log_prob.dtype == scores.dtype else None
         _, ranked = sort_stably(scores, descending=descending, order=order, ranked=room)
         log_softmax(ranked, 1, beta=beta, out=log_prob)
         return True
     every_log_prob = log_softmax(scores, 1, beta=beta)
-    if _has_nan(every_log_prob[:, 0]) and _has_nan(scores):  # A NaN spoils its whole row.
+    # A NaN spoils its whole row, which saves reading many scores again.
+    if _has_nan(every_log_prob[:, 0]) and _has_nan(scores):
         return False
     if is_counted:
         rank_by_counting(scores, descending, every_log_prob, order, log_prob)
@@ -170,7 +178,7 @@ def _best(scores: Array, descending: bool, top: int) -> Array:
         finalists = np.concatenate(winners, axis=1)[0]
         return finalists[_best(read_only(scores[:, finalists]), descending, top)]
     positions = np.empty(shape, np.intp)
-    if top <= min(max(length // _HEAP_SHARE, 3), _MOST_IN_HEAP):
+    if top <= min(max(length // _HEAP_SHARE, _LEAST_IN_HEAP), _MOST_IN_HEAP):
         select_few(scores, descending, np.empty(shape, np.uint64), positions)
         return positions
     if 2 * top > length or scores.size < _LEAST_PARTITIONED:
