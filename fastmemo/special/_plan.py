@@ -95,7 +95,8 @@ def plan(
 
     # A tile that cannot be read where it lies is copied to its place in the result, if that suits.
     is_x_plain = x_type == dtype and slices.is_matrices(strides)
-    is_matrices = other_type == dtype and slices.is_matrices(others) and (writes or is_x_plain)
+    is_matrices = is_x_plain or (writes and not slices.has_small_matrices())
+    is_matrices &= other_type == dtype and slices.is_matrices(others)
     tiling, is_direct = slices.tiling(lanes, is_matrices, function != SOFTMAX)
     staging = None
     if not (is_direct and is_x_plain):

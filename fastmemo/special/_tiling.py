@@ -41,6 +41,11 @@ class Slices(NamedTuple):
         wanted = packed_strides(self.shape, axes)
         return all(strides[i] == wanted[i] for i in axes)
 
+    def has_small_matrices(self) -> bool:
+        """Whether a tile would gain by gathering the columns of several matrices."""
+        is_stack = 0 < len(self.inner) < len(self.kept)
+        return is_stack and self.size(self.inner + self.summed) < _TASK_ENTRIES // 4
+
     def walk(self, strides: Shape) -> Walk:
         def merged(axes: list[int]) -> Array:
             rows: list[list[int]] = []
