@@ -661,6 +661,7 @@ TABLES = [
         "backtest counts rows and checks nothing but their order, where fastmemo reads the dates "
         "and allows for gaps and repeats: that costs a fixed 0.3 ms and several more passes, so it "
         "can lose on a table that is already in order. Both sides of a Lagged ridge are bound by "
-        "scikit-learn's fit, and fastmemo also clones the regressor.",
+        "scikit-learn's fit, and fastmemo also draws and scores the folds. A fit with errors uses "
+        "SciPy as its peer does, and climbs a second peak if there may be one.",
     ),
 ]

@@ -18,7 +18,6 @@ from fastmemo.timeseries._splits import Splitter
 _POINTS_A_TASK = 200_000  # Times the trials at each point.
 _TRIALS_A_FIT = 40
 _LONGEST_WINDOW = 50_000  # A longer one's own passes take the threads.
-_STARTS = 3
 
 
 class ConstantSeriesError(ValueError):
@@ -93,8 +92,7 @@ def _joined(columns: list[Column]) -> Column:
 def _fit_uncertain(column: Column, profile: Profile) -> Parameters:
     """Fit points that have their own errors, which leave the variance no closed form.
 
-    SciPy climbs over the logarithms of the free ones among variance, length and noise, from the
-    deepest few valleys of a scan of lengths.
+    SciPy climbs over the logarithms of the free ones among variance, length and noise.
     """
     from scipy.optimize import minimize
 
@@ -115,16 +113,27 @@ def _fit_uncertain(column: Column, profile: Profile) -> Parameters:
     def deviance(point: Array) -> float:
         return solve(point)[0]
 
+    def best_of(candidates: list[tuple[float, float, float]]) -> Array:
+        points = np.log(candidates / units).clip(-60, 60)[:, free]
+        return min(np.unique(points, axis=0), key=deviance)
+
+    def climbed(start: Array) -> Array:
+        bounds = [(-60, 60)] * len(start)
+        return minimize(deviance, start, method="SLSQP", bounds=bounds, tol=1e-10).x
+
     if not free.any():
         return solve(np.empty(0))[1]
-    lengths = profile.u_first + profile.u_step * np.arange(0, profile.u_count, 2)
-    sizes = list(itertools.product((-4, -1.5, 1), (-5, -1.5)))
-    rows = [{tuple(np.array([own, u, noise])[free]) for own, noise in sizes} for u in lengths]
-    scan = [min((deviance(np.array(point)), point) for point in row) for row in rows]
-    valleys = [own for i, own in enumerate(scan) if own == min(scan[max(i - 1, 0) : i + 2])]
-    starts = [point for _, point in sorted(valleys)[:_STARTS]]
-    options = {"bounds": [(-60, 60)] * len(starts[0]), "method": "SLSQP", "tol": 1e-9}
-    best = min((minimize(deviance, start, **options).x for start in starts), key=deviance)
+    grid = profile.u_first + profile.u_step * np.arange(0, profile.u_count, 2)
+    lengths = profile.gap * np.exp(grid)
+    _, variance, length, noise = fit_or_hold(column._replace(variances=None))
+    scan = itertools.product(size * np.exp([-3, 0]), lengths[::3], size * np.exp([-5, -1.5]))
+    best = climbed(best_of([*scan, (variance, length, max(noise, size / 100))]))
+    # Now that the total variance is known, look for a peak at another length, even a faint one.
+    least, (_, variance, length, noise) = solve(best)
+    total, far = variance + noise, lengths[abs(np.log(lengths / length)) > 2]
+    if len(far) and free[1]:
+        rival = best_of([(s * total, u, (1 - s) * total) for u in far for s in (0.01, 0.06, 0.9)])
+        best = min(best, climbed(rival), key=deviance) if deviance(rival) < least + 3 else best
     if free[-1] and deviance(quiet := np.r_[best[:-1], -np.inf]) <= deviance(best) + 1e-9:
         best = quiet
     return solve(best)[1]

@@ -43,6 +43,15 @@ def test_reaches_the_maximum_with_errors(fixed):
     assert found.log_likelihood(T, y, errors=errors) >= polished(TRUE, T, y, fixed, errors) - 1e-5
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_finds_a_faint_signal_beside_errors(seed):
+    rng, faint, t = np.random.default_rng(seed), OrnsteinUhlenbeck(0, 0.05, 400, 1), np.arange(3000)
+    errors = rng.lognormal(-1, size=len(t))
+    y = rng.normal(faint.sample(t, rng=rng), errors)
+    found = fit(t, y, errors=errors).log_likelihood(t, y, errors=errors)
+    assert found >= polished(faint, t, y, errors=errors) - 1e-5
+
+
 def test_equal_errors_are_a_known_noise():
     found, expected = fit(T, Y, errors=0.5, noise_variance=0), fit(T, Y, noise_variance=0.25)
     assert dataclasses.astuple(found)[:3] == pytest.approx(dataclasses.astuple(expected)[:3], 1e-3)
