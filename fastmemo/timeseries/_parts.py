@@ -8,9 +8,9 @@ import numpy as np
 from fastmemo._arrays import Array
 from fastmemo.kernels.timeseries.structural import DRIFT, LEVEL, SLOPE, TREND, WEIGHTS, System
 from fastmemo.timeseries._calendar import typical_step
-from fastmemo.timeseries._components import Components, Filter
 from fastmemo.timeseries._seasons import FITTED_POINTS, Moves, Seasons
 from fastmemo.timeseries._series import Column
+from fastmemo.timeseries._state_space import Filter, StateSpace
 
 _SMOOTH_SEASON = 16  # In a season of more steps, smooth wiggles would pass for a slope.
 _MEMORIES_A_SPAN = 10.0  # A longer memory is no better than a random walk, and much like one.
@@ -28,7 +28,7 @@ _MAX_STRIDE = 3.0
 _MAX_STEPS = 40
 
 
-def fit_components(periods: Sequence[float] | None, dated: bool, column: Column) -> Components:
+def fit_state_space(periods: Sequence[float] | None, dated: bool, column: Column) -> StateSpace:
     """Return the most likely process, with only the parts that earn their place.
 
     ``periods`` None is to find them.
@@ -53,7 +53,7 @@ def fit_components(periods: Sequence[float] | None, dated: bool, column: Column)
             centre, scale, z = logged
             seasons = moves.seasons(z, seasons.periods, dated)
 
-    process = Components(step, multiplicative, centre, scale, seasons, centres, scales)
+    process = StateSpace(step, multiplicative, centre, scale, seasons, centres, scales)
     if not scale:
         return process
     move = moves.mean_squares(z[:, np.newaxis], seasons.frequencies).item()

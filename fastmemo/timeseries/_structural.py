@@ -12,10 +12,10 @@ import numpy as np
 from fastmemo._arrays import Array, Clock, as_choice
 from fastmemo.kernels.timeseries.structural import LEVEL, SLOPE, TREND
 from fastmemo.timeseries._calendar import Span, as_duration, as_period, as_span
-from fastmemo.timeseries._components import Components
-from fastmemo.timeseries._parts import fit_components
+from fastmemo.timeseries._parts import fit_state_space
 from fastmemo.timeseries._process import Process, Refitted
 from fastmemo.timeseries._series import Series, Timeline, read_series
+from fastmemo.timeseries._state_space import StateSpace
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -61,7 +61,7 @@ class Structural(Process):
     """
 
     periods: Literal["auto"] | float | Span | Iterable[float | Span] = "auto"
-    _fitted: tuple[str, Components] | None = field(default=None, kw_only=True)
+    _fitted: tuple[str, StateSpace] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         if isinstance(self.periods, str):
@@ -212,9 +212,9 @@ class Structural(Process):
     def _refitted(self, series: Series) -> Refitted:
         given: Any = self.periods
         periods = None if given == "auto" else [as_period(p, "periods", series) for p in given]
-        return Refitted(partial(fit_components, periods, series.dated))
+        return Refitted(partial(fit_state_space, periods, series.dated))
 
-    def _components(self, clock: Clock) -> Components:
+    def _state_space(self, clock: Clock) -> StateSpace:
         if self._fitted is None:
             raise ValueError("a Structural has no variances to sample from, until it is fitted")
         kind, process = self._fitted
@@ -222,9 +222,9 @@ class Structural(Process):
             raise TypeError(f"t holds {clock.kind}, but the process was fitted on {kind}")
         return process
 
-    def _predictor(self, series: Series) -> Refitted | Components:
-        return self._refitted(series) if self._fitted is None else self._components(series.clock)
+    def _predictor(self, series: Series) -> Refitted | StateSpace:
+        return self._refitted(series) if self._fitted is None else self._state_space(series.clock)
 
     def _draw(self, timeline: Timeline, count: int, rng: np.random.Generator) -> Array:
-        process = self._components(timeline.clock)
+        process = self._state_space(timeline.clock)
         return np.array([process.draw(timeline, rng) for _ in range(count)])

@@ -35,7 +35,7 @@ _NUDGES = np.exp(_NUDGE * np.eye(VARIANTS - 1, VARIANTS, 1))
 _NO_MATRIX = np.empty((0, 0))
 
 
-class Components(NamedTuple):
+class StateSpace(NamedTuple):
     """A process of ``(y - centre) / scale``, or of its logarithm's, with time counted in steps.
 
     ``variances`` has the rows of the filter's variants. Each input is measured from its entry in
