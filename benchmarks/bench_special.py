@@ -341,8 +341,9 @@ TABLES = [
         [drop_in(name, *drawn(1000)) for name in FUNCTIONS * 12],
         {FASTEST: 2.5},
         "Sizes, shapes, axes, types and layouts are drawn from the seed. The peers are as above. "
-        "PyTorch and JAX get integers as floats, converted untimed, so they can win on a few "
-        "thousand integers. On long slices, all three are bound by a vectorised `exp`.",
+        "PyTorch and JAX get integers as floats, and JAX strided input packed, untimed, so JAX "
+        "can win where reading the gaps doubles the memory traffic. PyTorch can win on a few "
+        "thousand entries in very short slices, where it already uses both cores.",
     ),
     Table(
         "Log-sum-exp and softmax: random cases with beta and weights",
@@ -356,7 +357,9 @@ TABLES = [
         [ranking(*drawn(10), top=top and round(top ** RNG.random())) for top in (None, 1000) * 8],
         {FASTEST: 1},
         "Drawn as above, from ten entries up. SciPy's side uses NumPy's stable `argsort` or "
-        "`argpartition`, PyTorch its stable `sort` or `topk`, and JAX `top_k`.",
+        "`argpartition`, PyTorch its stable `sort` or `topk`, and JAX `top_k`. Up to about 2,000 "
+        "entries, a call is bound by 4 to 8 microseconds of Python around the kernels, and PyTorch "
+        "can win. It can also where a short top is taken along an axis that is not the last.",
     ),
     Table(
         "Log-sum-exp and softmax in a user's Numba loop: random cases",
@@ -366,7 +369,8 @@ TABLES = [
             for dtype in ("float32", "float64")
         ],
         {"Numba": 1},
-        "One call a row, on one thread. The peer is the plain loops, inlined, with `fastmath`.",
+        "One call a row, on one thread. The peer is the plain loops, inlined, with `fastmath`. "
+        "It wins on two or three float32 entries, which leave most of a vector empty.",
     ),
     Table(
         "Softmax beside ONNX Runtime",
@@ -377,8 +381,9 @@ TABLES = [
         ],
         {"ONNX Runtime": 1.1},
         "float32 rows, on two threads, with outputs allocated beforehand on both sides. Five "
-        "shapes for each function are drawn from the seed. Both are bound by their `exp`. "
-        "fastmemo also pays to sum the peak apart, which keeps dominated results accurate.",
+        "shapes for each function are drawn from the seed. Both are bound by their `exp`, "
+        "so single cases fall on either side of a tie. fastmemo also pays to keep subnormal terms "
+        "and to sum the peak apart.",
     ),
     Table(
         "Log-sum-exp and softmax on two threads",

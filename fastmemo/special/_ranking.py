@@ -15,7 +15,7 @@ from fastmemo._arrays.scores import as_ordered
 from fastmemo._threads import spans, thread_map
 from fastmemo._threads.sorting import sort_stably
 from fastmemo.kernels.sorting.selection import select_by_cutoff, select_few, sort_keys, take_rows
-from fastmemo.kernels.special.ranks import rank_by_counting
+from fastmemo.kernels.special.ranks import rank_rows
 from fastmemo.special._arguments import DOUBLE, SINGLE, as_axes
 from fastmemo.special._softmax import log_softmax
 
@@ -27,9 +27,13 @@ MAX_LENGTH = 2**32
 _BLOCK_ENTRIES = 2**16
 _PIECE_ENTRIES = 2**19
 """The most of one row that a heap takes in one task."""
-_LEAST_PARTITIONED = 2**11
-"""Fewer entries are sorted whole in the time that partitioning takes to set up."""
-_LEAST_IN_HEAP, _MOST_IN_HEAP = 3, 2**12
+_FEW_ENTRIES = 2**11
+"""Fewer are ranked by plain means in the time that a heap or a partition takes to set up."""
+_SET_UP = 2**15
+"""The comparisons that a kernel makes in the time that a sort takes to set up."""
+_MOST_INSERTED = 8
+"""Rising scores each pass all those kept, so only so many are kept by insertion in bulk."""
+_MOST_IN_HEAP = 2**12
 _HEAP_SHARE = 64
 """A heap beats partitioning if it keeps at most one entry in this many."""
 
@@ -105,7 +109,7 @@ def rank_scores(
     elif type(axis) is not int or not -values.ndim <= axis < values.ndim:
         _check_axis(axis, values.ndim)
     along_last = values.swapaxes(axis, -1)
-    shape, length = along_last.shape[:-1], along_last.shape[-1]
+    length = along_last.shape[-1]
     if length > MAX_LENGTH:
         raise ValueError(f"scores has {length:,} entries to rank, and the limit is {MAX_LENGTH:,}")
     beta = beta if type(beta) is float and beta == 1.0 else as_real(beta, "beta")
@@ -113,23 +117,18 @@ def rank_scores(
     if is_large := values.size > _BLOCK_ENTRIES:
         require_memory(values.size * (4 + 12 * top / length), "ranking", "rank fewer scores")
 
-    rows = along_last.reshape(math.prod(shape), length)
-    order = np.empty((len(rows), top), np.intp)
+    order = np.empty((*along_last.shape[:-1], top), np.intp)
     log_prob = np.empty(order.shape, SINGLE if values.dtype == SINGLE else DOUBLE)
     if is_large:
+        rows, orders, log_probs = _as_rows(along_last, order, log_prob)
         blocks = spans(len(rows), max(_BLOCK_ENTRIES // length, 1))
-        is_ranked = all(thread_map(lambda i: _rank(rows[i], beta, order[i], log_prob[i]), blocks))
+        is_ranked = all(thread_map(lambda i: _rank(rows[i], beta, orders[i], log_probs[i]), blocks))
     else:
-        is_ranked = not values.size or _rank(rows, beta, order, log_prob)
+        is_ranked = not values.size or _rank(along_last, beta, order, log_prob)
     if not is_ranked:
         position = ", ".join(map(str, np.argwhere(np.isnan(values))[0]))
         raise ValueError(f"scores must not hold NaN, but scores[{position}] is NaN or missing")
-    if not shape:
-        return Ranking(order[0], log_prob[0])
-    shape += (top,)
-    return Ranking(
-        order.reshape(shape).swapaxes(axis, -1), log_prob.reshape(shape).swapaxes(axis, -1)
-    )
+    return Ranking(order.swapaxes(axis, -1), log_prob.swapaxes(axis, -1))
 
 
 def _check_axis(axis: int, ndim: int) -> None:
@@ -140,28 +139,44 @@ def _check_axis(axis: int, ndim: int) -> None:
     as_axes(axis, ndim)
 
 
-def _rank(rows: Array, beta: float, order: Array, log_prob: Array) -> bool:
+def _as_rows(*arrays: Array) -> list[Array]:
+    count = arrays[0].size // arrays[0].shape[-1]
+    return [array.reshape(count, array.shape[-1]) for array in arrays]
+
+
+def _rank(scores: Array, beta: float, order: Array, log_prob: Array) -> bool:
     """Write as many of each row's best as ``order`` holds. Return False if there is a NaN."""
-    scores = read_only(rows if rows.itemsize >= 4 else rows.astype(np.int32))
-    length, top, descending = scores.shape[1], order.shape[1], beta >= 0
-    # Counting wins on rows of up to 16, and on longer ones while it costs less than setting up.
-    is_counted = scores.size * (length - 16) < (2**13 if top <= _LEAST_IN_HEAP else 2**15)
-    if top == length and not is_counted:
-        if _has_nan(scores):
-            return False
-        room = log_prob if log_prob.dtype == scores.dtype else None
-        _, ranked = sort_stably(scores, descending=descending, order=order, ranked=room)
-        log_softmax(ranked, 1, beta=beta, out=log_prob)
-        return True
-    every_log_prob = log_softmax(scores, 1, beta=beta)
-    # A NaN spoils its whole row, which saves reading many scores again.
-    if _has_nan(every_log_prob[:, 0]) and _has_nan(scores):
+    scores = np.ascontiguousarray(scores, None if scores.itemsize >= 4 else np.int32)
+    size, length, top, descending = scores.size, scores.shape[-1], order.shape[-1], beta >= 0
+    # What counting and inserting cost beyond a sort, in comparisons.
+    may_insert = size < _FEW_ENTRIES or length // _HEAP_SHARE < top <= _MOST_INSERTED
+    counting = size * (length - 16)
+    inserting = 12 * top * order.size - 10 * size if may_insert else math.inf
+    if min(counting, inserting) < _SET_UP:
+        every = log_softmax(scores, -1, beta=beta).ravel()
+        results = order.ravel(), log_prob.ravel()
+        counts = counting < inserting
+        return rank_rows(scores.ravel(), length, descending, counts, every, *results)
+
+    is_sorted_whole = 2 * top > length or size < _FEW_ENTRIES
+    if is_sorted_whole and _has_nan(scores):
         return False
-    if is_counted:
-        rank_by_counting(scores, descending, every_log_prob, order, log_prob)
-    elif top:
+    scores = read_only(scores)
+    if is_sorted_whole:
+        if top == length and log_prob.dtype == scores.dtype:
+            sort_stably(scores, descending=descending, order=order, ranked=log_prob)
+            log_softmax(log_prob, -1, beta=beta, out=log_prob)
+        else:
+            whole, ranked = sort_stably(scores, descending=descending)
+            order[:], log_prob[:] = whole[..., :top], log_softmax(ranked, -1, beta=beta)[..., :top]
+        return True
+    scores, order, log_prob = _as_rows(scores, order, log_prob)
+    every = log_softmax(scores, 1, beta=beta)
+    if _has_nan(every[:, 0]) and _has_nan(scores):  # A NaN spoils its whole row.
+        return False
+    if top:
         order[:] = _best(scores, descending, top)
-        take_rows(every_log_prob, order, log_prob)
+        take_rows(every, order, log_prob)
     return True
 
 
@@ -178,11 +193,9 @@ def _best(scores: Array, descending: bool, top: int) -> Array:
         finalists = np.concatenate(winners, axis=1)[0]
         return finalists[_best(read_only(scores[:, finalists]), descending, top)]
     positions = np.empty(shape, np.intp)
-    if top <= min(max(length // _HEAP_SHARE, _LEAST_IN_HEAP), _MOST_IN_HEAP):
+    if top <= min(length // _HEAP_SHARE, _MOST_IN_HEAP):
         select_few(scores, descending, np.empty(shape, np.uint64), positions)
         return positions
-    if 2 * top > length or scores.size < _LEAST_PARTITIONED:
-        return sort_stably(scores, descending=descending)[0][:, :top]
     keys = np.empty(scores.shape, np.uint64)
     sort_keys(scores, descending, keys)
     best = np.partition(keys, top - 1)[:, :top].copy()

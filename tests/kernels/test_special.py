@@ -3,10 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastmemo._arrays import read_only
 from fastmemo._threads import team
 from fastmemo.kernels.special.careful import careful_logs
-from fastmemo.kernels.special.ranks import rank_by_counting
+from fastmemo.kernels.special.ranks import rank_rows
 from fastmemo.kernels.special.single import long_slice, run_short
 from fastmemo.kernels.special.staging import Walk, convert_tile, copy_tile
 from fastmemo.kernels.special.tiles import TASKS_PER_CALL, Tiling, run_tasks
@@ -107,14 +106,17 @@ def test_a_short_slice(data, beta):
     np.testing.assert_allclose(log, expected.logsumexp, rtol=1e-15, atol=1e-15)
 
 
-@given(RNGS, st.integers(1, 20), st.integers(0, 20), st.booleans())
-def test_rank_by_counting(rng, length, top, descending):
-    scores = read_only(rng.choice([-np.inf, -1, -0.0, 0, 2, 3, np.inf], (3, length)))
+@given(RNGS, st.integers(1, 20), st.integers(0, 20), st.booleans(), st.booleans())
+def test_rank_rows(rng, length, top, descending, counts):
+    scores = rng.choice([-np.inf, -1, -0.0, 0, 2, 3, np.inf], (3, length))
     values, expected = rng.random(scores.shape), reference.order(scores, descending)[:, :top]
     order, ranked = np.empty(expected.shape, np.intp), np.empty(expected.shape)
-    rank_by_counting(scores, descending, values, order, ranked)
+    rest = length, descending, counts, values.ravel(), order.ravel(), ranked.ravel()
+    assert rank_rows(scores.ravel(), *rest)
     np.testing.assert_array_equal(order, expected)
     np.testing.assert_array_equal(ranked, np.take_along_axis(values, expected, 1))
+    scores[-1, -1] = np.nan
+    assert not rank_rows(scores.ravel(), *rest)
 
 
 @settings(max_examples=300)

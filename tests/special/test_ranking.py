@@ -38,7 +38,9 @@ def test_equal_scores_keep_their_order():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("shape", [(1, 530_001), (300, 301), (10_001, 7)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(1, 530_001), (300, 301), (10_001, 7), (3, 90), (2, 900)], ids=str
+)
 def test_order_is_that_of_a_stable_sort(kind, shape):
     scores = KINDS[kind](np.random.default_rng(0), shape)
     expected = np.argsort(-scores, stable=True)
@@ -46,6 +48,14 @@ def test_order_is_that_of_a_stable_sort(kind, shape):
         order, log_prob = rank_scores(scores, top=top)
         assert np.array_equal(order, expected[:, :top])
         assert_allclose(log_prob, np.take_along_axis(log_softmax(scores, 1), order, 1), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("dtype", "large"), [("?", 1), ("u4", 2**32 - 1), ("u8", 2**64 - 1)])
+@pytest.mark.parametrize(("length", "top"), [(9, None), (900, None), (9000, 5)])
+def test_unsigned_scores(dtype, large, length, top):
+    scores = np.zeros(length, dtype)
+    scores[[3, 7]] = large
+    assert_array_equal(rank_scores(scores, top=top).order[:5], [3, 7, 0, 1, 2])
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1, None])
