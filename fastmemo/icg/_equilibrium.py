@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pandas
 
 _COLDEST = 600.0  # Here float64 already sees only the ground states, and exp(beta) still fits it.
+_UNDERFLOW = -746.0
 _QUICK_SITES = 10**7
 
 
@@ -81,7 +82,8 @@ def equilibrium(game: Game) -> Equilibrium:
     # The sums start from the widest, near which the weight lies unless the ratios are near 1.
     log_weights = np.zeros(len(widths))
     if len(widths) > 1:
-        np.cumsum(-_log_ratios(game)[::-1], out=log_weights[-2::-1])
+        np.cumsum(_log_ratios(game)[::-1], out=log_weights[-2::-1])
+        log_weights *= -1
     if game.walls == "periodic":
         log_weights[-1] -= _clipped(game.beta)  # The widest lattice has a pair across the seam.
     probability = _normalised(log_weights, 1 if game.walls == "periodic" else game.sites - widths)
@@ -120,7 +122,9 @@ def _group_chances(particles: int, places: int, beta: float) -> Array:
 def _normalised(log_weights: Array, factors: Array | int = 1) -> Array:
     """Return chances in place of log weights. `softmax` would take seconds to compile."""
     log_weights -= log_weights.max()
-    weights = np.exp(log_weights, out=log_weights)
+    # Most of a long lattice's weights underflow, and exp is slow to find that.
+    weights = np.exp(log_weights, out=log_weights, where=log_weights > _UNDERFLOW)
+    np.maximum(weights, 0, out=weights)
     weights *= factors
     weights /= weights.sum()
     return weights
@@ -130,7 +134,8 @@ def _log_ratios(game: Game) -> Array:
     """Return the log of the factor by which each further empty site inside adds to the weight."""
     gaps, holes = game.particles - 1, game.sites - game.particles
     if game.beta == 0:
-        return np.log1p((gaps - 1) / np.arange(1, holes + 1))
+        excess = np.arange(1.0, holes + 1)
+        return np.log1p(np.divide(gaps - 1, excess, out=excess), out=excess)
     # With j gaps open, one more empty site multiplies the lattices by h / (h - j + 1).
     chances = _group_chances(gaps, holes, game.beta)
     beyond = (chances * holes / (holes - np.arange(len(chances)))).sum()
