@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from fastmemo._threads import get_num_threads, set_num_threads
     from fastmemo.polynomial import polyfit
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "estimators",
