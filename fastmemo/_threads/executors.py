@@ -71,10 +71,10 @@ def executor_map(
     def oldest_result() -> Result:
         # A wait without a timeout cannot be interrupted on Windows.
         while not wait([futures[0]], timeout=0.2).done and not futures[0].cancelled():
-            if time.monotonic() >= deadline:
-                raise TimeoutError
             if isinstance(executor, _DaskExecutor):
                 executor.look_for_workers()
+            if time.monotonic() >= deadline:
+                raise TimeoutError
         return futures.popleft().result()
 
     try:
