@@ -370,7 +370,7 @@ TABLES = [
         ],
         {"Numba": 1},
         "One call a row, on one thread. The peer is the plain loops, inlined, with `fastmath`. "
-        "It wins on two or three float32 entries, which leave most of a vector empty.",
+        "It wins on two to four float32 entries, which leave most of a vector empty.",
     ),
     Table(
         "Softmax beside ONNX Runtime",
