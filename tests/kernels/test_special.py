@@ -97,7 +97,7 @@ def test_a_single_slice(data, beta):
 @settings(max_examples=30)
 @given(st.data(), BETAS)
 def test_a_short_slice(data, beta):
-    x = draw_scores(data, "short rows", "d")[0, :64]
+    x = draw_scores(data, "short rows", "d")[0, :32]
     expected, out, log = reference.by_rows(x[None], None, beta), np.empty_like(x), np.empty(1)
     for takes_logs, values in [(None, expected.softmax), (True, expected.log_softmax)]:
         run_short(x, beta, takes_logs, out, None)

@@ -9,12 +9,12 @@ from fastmemo.kernels.simd.exponential import exp
 from fastmemo.kernels.simd.logarithm import log_of_sum
 from fastmemo.kernels.simd.memory import REGISTER_BYTES
 from fastmemo.kernels.special.summaries import normaliser_of
-from fastmemo.kernels.special.terms import PLAIN_TERMS, Array, exponents, factors, split_beta
+from fastmemo.kernels.special.terms import Array, exponents, factors, split_beta
 from fastmemo.kernels.special.tiles import Tiling, do_task
 from fastmemo.kernels.special.variants import if_given
 
-SHORT_BYTES = PLAIN_TERMS * REGISTER_BYTES
-"""A slice of up to this size takes less time than setting up a tile."""
+SHORT_BYTES = 8 * REGISTER_BYTES
+"""A slice of up to this size needs no tile. The plain sums of a longer one would be less exact."""
 _MOST_SHORT = SHORT_BYTES // 4
 
 
