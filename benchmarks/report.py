@@ -54,7 +54,9 @@ memory is what `tracemalloc` sees in a warm call, the result included.
 _FULL_RUN_ONLY = """
 ## Ten times the size
 
-From n = 1e6 to 1e7. Time grows faster than the work where the data outgrow the cache.
+From n = 1e6 to 1e7. Time grows faster than the work where the data outgrow the cache. About half of
+the larger `softmax` is arithmetic, and most of the rest is the system clearing fresh pages for the
+result. A small result reuses its memory, as `out=` does at any size.
 
 {growth}
 
