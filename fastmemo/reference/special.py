@@ -48,3 +48,9 @@ def order(scores: Array, descending: bool) -> Array:
     """The positions of each row's scores, best first, and equal ones in their own order."""
     rows = scores.tolist()
     return np.array([sorted(range(len(r)), key=r.__getitem__, reverse=descending) for r in rows])
+
+
+def tile(array: NDArray[Any], kept: int, number: int, top: int) -> NDArray[Any]:
+    """Return the slices from ``number`` on, from entry ``top`` on. The first axes are ``kept``."""
+    slices, entries = list(np.ndindex(array.shape[:kept])), list(np.ndindex(array.shape[kept:]))
+    return np.array([[array[i + j] for j in entries[top:]] for i in slices[number:]])

@@ -130,7 +130,7 @@ def test_tiles_are_copied_out_and_back(rng, as_columns):
     axes = np.column_stack([view.shape, np.array(view.strides) // 8])[::-1].copy()
     walk, matrix = Walk(int(view.flat[0]), axes[2:], axes[:2]), view.reshape(-1, axes[:2, 0].prod())
     corner = rng.integers(0, matrix.shape) * rng.integers(0, 2)
-    expected = matrix[corner[0] :, corner[1] :]
+    expected = reference.tile(view, 2, *corner)
     tile = np.empty(expected.shape, order="F" if as_columns else "C")
     steps = (1, len(tile)) if as_columns else (tile.shape[1], 1)
     place = walk, (*corner, *tile.shape, *steps)
