@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 FASTEST = "fastest peer"
-SEED = int(os.environ.get("FASTMEMO_BENCHMARK_SEED", 2027))
+SEED = int(os.environ.get("FASTMEMO_BENCHMARK_SEED", 5303))
 """Draws the random cases. Another seed gives cases that nothing was tuned to."""
 
 Call = Callable[[], Any]

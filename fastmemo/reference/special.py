@@ -50,7 +50,7 @@ def order(scores: Array, descending: bool) -> Array:
     return np.array([sorted(range(len(r)), key=r.__getitem__, reverse=descending) for r in rows])
 
 
-def tile(array: NDArray[Any], kept: int, number: int, top: int) -> NDArray[Any]:
+def tile(array: Array, kept: int, number: int, top: int) -> Array:
     """Return the slices from ``number`` on, from entry ``top`` on. The first axes are ``kept``."""
     slices, entries = list(np.ndindex(array.shape[:kept])), list(np.ndindex(array.shape[kept:]))
     return np.array([[array[i + j] for j in entries[top:]] for i in slices[number:]])
