@@ -122,7 +122,10 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def summary(sections: list[Section]) -> str:
     lines = []
     for _, table, rows in sections:
-        for peer in table.targets or [FASTEST]:
+        peers = list(table.targets)
+        if all(_ratios(rows, peer) != _ratios(rows, FASTEST) for peer in peers):
+            peers.append(FASTEST)  # A target against one peer must not hide a stronger one.
+        for peer in peers:
             if ratios := _ratios(rows, peer):
                 mean, target = geometric_mean(ratios), table.targets.get(peer)
                 verdict = ""
@@ -213,7 +216,7 @@ def draw_chart(sections: list[Section], path: Path) -> None:
     ax.axvline(1, color="black", lw=0.8)
     ax.set_yticks(range(len(drawn)), [table.title for _, table, _ in drawn], fontsize=9)
     ax.set(xscale="log", ylim=(len(drawn), -1))
-    ax.set_xlabel("speed against the fastest peer: each case, and their geometric mean")
+    ax.set_xlabel("speed against the fastest peer (| is the geometric mean)")
     ax.xaxis.set_major_formatter("{x:,g}x")
     ax.grid(alpha=0.25)
     path.parent.mkdir(parents=True, exist_ok=True)
