@@ -10,7 +10,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import Ridge
 
 from fastmemo import get_num_threads, icg, metrics, polynomial, set_num_threads, special, timeseries
 from fastmemo._arrays import Array, as_choice
@@ -115,6 +114,8 @@ def _polynomial(rng: np.random.Generator) -> None:
 
 
 def _timeseries(rng: np.random.Generator) -> None:
+    from sklearn.linear_model import Ridge
+
     t = np.arange(200.0)
     y = 5 * np.sin(t * np.pi / 6) + rng.standard_normal(200).cumsum()
     timeseries.rcv(y)

@@ -37,10 +37,8 @@ def solve_table(
     if not (condition < np.inf and system.gram[order, order] < np.inf):
         refuse(blank, order, "x")
 
-    inverse, counts = (
-        system.inverse[..., None].repeat(own, -1),
-        np.array([count], float).repeat(own),
-    )
+    inverse = system.inverse[..., None].repeat(own, -1)
+    counts = np.array([count], float).repeat(own)
     nodes, scales = basis.nodes[:, None], basis.scales[:, None]
     fits = Fits(nodes, scales, inverse, counts, *blank_solutions(order, width))
     entries = order * (order + 1) // 2
@@ -107,8 +105,9 @@ def _fit_apart(points: Points, columns: Array, origin: float, omit: bool, fits: 
         runs = Points(end_to_end(x), end_to_end(ys), end_to_end(w) if power else w, power)
         fit_runs(runs, present.sum(axis=1).cumsum(), origin, fits, columns[group])
 
-    if len(columns) <= _FEW_COLUMNS or 16 * len(x) > TASK:
-        thread_map(fit_column, columns.tolist(), large=16 * len(x) > TASK)
+    are_long = 16 * len(x) > TASK
+    if len(columns) <= _FEW_COLUMNS or are_long:
+        thread_map(fit_column, columns.tolist(), large=are_long)
     else:
         thread_map(fit_group, spans(len(columns), TASK // len(x)))
     return fits

@@ -151,10 +151,8 @@ def _panel_timeline(t: Any, codes: Array) -> tuple[Timeline, Array]:
             order = given.argsort()
             order = order[codes[order].argsort(kind="stable")]
             floats = given[order]
-            if (
-                floats[1:] == floats[:-1]
-            ).any():  # Only this slower sort keeps equal times in order.
-                order = np.lexsort((given, codes))
+            if (floats[1:] == floats[:-1]).any():
+                order = np.lexsort((given, codes))  # Only this slower sort keeps ties in order.
         stamps = take(times.values, order)
         if clock.kind != "numbers":  # Each series counts days from its own first.
             floats -= floats[bounds[:-1]].repeat(np.diff(bounds))

@@ -199,7 +199,8 @@ def rcv_learning_curve(
     repeats = as_count(repeats, "repeats", minimum=1)
     counts = [folds_that_fit(ratio) for ratio in ratios]
     if folds is not None:
-        counts = [min(count, as_count(folds, "folds", minimum=1)) for count in counts]
+        most = as_count(folds, "folds", minimum=1)
+        counts = [min(count, most) for count in counts]
     plans = [
         Plan(splitter.folds_up_to(count), ratio, repeats if ratio else 1)
         for count, ratio in zip(counts, ratios, strict=True)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
-from fastmemo.kernels.metrics import TASK
+from fastmemo.kernels.metrics import TASK, task_count
 from fastmemo.kernels.sharing import Board, share
 
 
@@ -20,7 +20,7 @@ def mark_higher(board: Board, codes: NDArray[Any], mask: NDArray[Any]) -> tuple[
     low, high = (codes[0], codes[other]) if codes[0] < codes[other] else (codes[other], codes[0])
     has_more = simd.stack_array(1, np.uint8)
     has_more[0] = False
-    share(board, -(-len(codes) // TASK), _mark_part, (codes, low, high, mask, has_more))
+    share(board, task_count(len(codes)), _mark_part, (codes, low, high, mask, has_more))
     return low, high, has_more[0] != 0
 
 
@@ -43,7 +43,7 @@ def has_nan(board: Board, scores: NDArray[Any], copy: NDArray[Any] | None) -> bo
     """Tell whether any score is NaN, and fill ``copy`` on the way."""
     found = simd.stack_array(1, np.uint8)
     found[0] = False
-    share(board, -(-len(scores) // TASK), _scan_part, (scores, copy, found))
+    share(board, task_count(len(scores)), _scan_part, (scores, copy, found))
     return found[0] != 0
 
 

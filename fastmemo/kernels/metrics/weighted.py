@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fastmemo._jit import kernel
 from fastmemo.kernels import simd
-from fastmemo.kernels.metrics import TASK
+from fastmemo.kernels.metrics import TASK, task_count
 from fastmemo.kernels.sharing import Board, share
 
 
@@ -20,7 +20,7 @@ def gather_signed(
     signed: NDArray[Any],
 ) -> None:
     """Fetch the weights in ``order``, negated for negatives. ``signed`` may share its memory."""
-    share(board, -(-len(order) // TASK), _gather_part, (order, positive, weights, signed))
+    share(board, task_count(len(order)), _gather_part, (order, positive, weights, signed))
 
 
 @kernel(inner=True)
